@@ -1,0 +1,83 @@
+cmake_minimum_required(VERSION 3.22)
+project(gyre VERSION 0.1.0 LANGUAGES CXX)
+
+option(GYRE_BUILD_COMMAND "Build the gyre command, which needs CLI11" ${PROJECT_IS_TOP_LEVEL})
+option(GYRE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(GYRE_BUILD_TESTS "Build the tests and benchmarks, which need GoogleTest" OFF)
+option(GYRE_WERROR "Treat warnings as errors" OFF)
+set(GYRE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER "")
+  endif()
+endif()
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${GYRE_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # g++ 12 and 13 report these inside std::string, std::optional and std::vector, where they cannot happen.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
+endif()
+if(GYRE_SANITIZE)
+  add_compile_options(-fsanitize=${GYRE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -O0 -g1)
+  add_link_options(-fsanitize=${GYRE_SANITIZE})
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS src/*.hpp include/*.hpp)
+file(GLOB modules CONFIGURE_DEPENDS stdlib/*.gyre)
+
+function(generate_source name input)
+  set(script "${PROJECT_SOURCE_DIR}/cmake/${name}.cmake")
+  add_custom_command(
+    OUTPUT generated/${name}.cpp
+    COMMAND "${CMAKE_COMMAND}" -DINPUT=${input} -DOUTPUT=generated/${name}.cpp -P "${script}"
+    DEPENDS "${script}" ${ARGN}
+    VERBATIM)
+endfunction()
+generate_source(embed_stdlib "${PROJECT_SOURCE_DIR}/stdlib" ${modules})
+generate_source(digest_sources "${PROJECT_SOURCE_DIR}" ${sources} ${headers})
+
+find_package(Threads REQUIRED)
+add_library(gyre ${sources} generated/embed_stdlib.cpp generated/digest_sources.cpp)
+add_library(gyre::gyre ALIAS gyre)
+target_compile_features(gyre PUBLIC cxx_std_20)
+target_include_directories(gyre PUBLIC include PRIVATE src)
+target_link_libraries(gyre PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+# The CPU device must round after every operation, as the GPU does.
+target_compile_options(gyre PRIVATE -ffp-contract=off -fno-fast-math -fno-math-errno)
+set_source_files_properties(src/api/module.cpp PROPERTIES COMPILE_DEFINITIONS GYRE_VERSION="${PROJECT_VERSION}")
+if(NOT GYRE_SANITIZE)
+  # The interpreter's speed is that of these files' loops over lanes, which -O2 does not vectorise.
+  set_source_files_properties(src/ir/evaluate.cpp src/cpu/machine.cpp PROPERTIES COMPILE_OPTIONS -O3)
+endif()
+find_path(GYRE_NVTX_INCLUDE nvtx3/nvToolsExt.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(GYRE_NVTX_INCLUDE)
+  set_source_files_properties(src/support/probe.cpp PROPERTIES COMPILE_OPTIONS "-isystem;${GYRE_NVTX_INCLUDE}")
+endif()
+
+if(GYRE_BUILD_COMMAND)
+  find_package(CLI11 REQUIRED)
+  file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+  add_executable(gyre_command ${command_sources})
+  set_target_properties(gyre_command PROPERTIES OUTPUT_NAME gyre)
+  target_link_libraries(gyre_command PRIVATE gyre CLI11::CLI11)
+  # Only argument parsing is in this file, and optimising CLI11 takes longer than the rest of the command.
+  set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endif()
+
+if(GYRE_BUILD_EXAMPLES OR GYRE_BUILD_TESTS)
+  add_subdirectory(examples)
+endif()
+if(GYRE_BUILD_TESTS)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

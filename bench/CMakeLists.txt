@@ -1,0 +1,3 @@
+file(GLOB bench_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gyre_bench ${bench_sources})
+target_link_libraries(gyre_bench PRIVATE scan_matcher)

@@ -1,0 +1,143 @@
+#include <filesystem>
+#include <iostream>
+
+#include <CLI/CLI.hpp>
+
+#include "commands.hpp"
+
+namespace {
+
+constexpr int bad_input = 1, bad_usage = 2;
+
+void add_file(CLI::App& command, std::string& file) {
+  command.add_option("FILE", file, "Gyre text, a built module, or a standard module such as std.bits")->required();
+}
+
+void add_device(CLI::App& command, gyre::DeviceOptions& device) {
+  const auto is_device = [](const std::string& name) -> std::string {
+    const bool is_numbered =
+        name.starts_with("cuda:") && name.size() > 5 && name.find_first_not_of("0123456789", 5) == std::string::npos;
+    return name == "auto" || name == "cpu" || name == "cuda" || is_numbered
+               ? ""
+               : "choose auto, cpu, cuda or cuda:N, not `" + name + "`";
+  };
+  command.add_option("--device", device.name, "auto (the GPU if there is one), cpu, cuda or cuda:N")
+      ->check(is_device)
+      ->transform([](const std::string& name) { return CLI::detail::to_lower(name); });
+}
+
+void add_run_options(CLI::App& command, cli::RunRequest& request) {
+  add_file(command, request.invocation.file);
+  command.add_option("ARGUMENTS", request.invocation.words,
+                     "[ENTRY] [NAME=VALUE]...; a value is a number, [1,2,3], zeros:N or a file");
+  add_device(command, request.device);
+  command.add_option("--threads", request.device.threads, "Threads of the CPU device; the default is one a core");
+  CLI::Option* graph =
+      command.add_option("--graph", request.invocation.graph,
+                         "An edge list or Matrix Market file, for offsets, targets, weights, in_offsets and sources");
+  command.add_flag("--undirected", request.invocation.undirected, "Add the reverse of each edge")->needs(graph);
+  command.add_option("--timeout", request.timeout, "Stop a run after this many seconds")->check(CLI::NonNegativeNumber);
+  command.add_flag("--json", request.json, "Print one JSON object");
+}
+
+void add_cache_commands(CLI::App& app) {
+  CLI::App& cache = *app.add_subcommand("cache", "Look at or clear the cache of machine code")->require_subcommand(1);
+  const auto report = [](const char* verb, gyre::CacheUsage (*action)(const std::string&)) {
+    const std::string folder = gyre::default_cache_folder();
+    const gyre::CacheUsage usage = action(folder);
+    std::cout << (folder.empty() ? "no cache folder" : folder) << ": " << verb << usage.entries << " entries, "
+              << usage.bytes << " bytes\n";
+  };
+  cache.add_subcommand("info", "Say where it is and how large")->callback([=] { report("", gyre::cache_usage); });
+  cache.add_subcommand("clear", "Delete its entries")->callback([=] { report("deleted ", gyre::clear_cache); });
+}
+
+int run_command(int argc, char** argv) {
+  CLI::App app("Gyre compiles kernels and the loops around them, and runs them on a GPU or the CPU.", "gyre");
+  app.set_version_flag("--version", "gyre " + std::string(gyre::version()));
+  app.require_subcommand(0, 1);
+  cli::RunRequest request;
+  const std::string& file = request.invocation.file;
+  std::string entry;
+  std::string output;
+  int sm = 90;
+
+  CLI::App& run =
+      *app.add_subcommand("run", "Run an entry and print its results")->callback([&] { cli::run(request); });
+  add_run_options(run, request);
+  run.add_option("--out", request.outs, "NAME=PATH: write a result as .npy, .txt, .csv, .tsv or raw bytes")
+      ->allow_extra_args(false);
+  run.add_flag("--stats", request.stats, "Print phase times and counters on standard error");
+  run.add_option("--trace", request.trace, "Write a trace that Perfetto opens");
+
+  add_file(*app.add_subcommand("check", "Report what is wrong with a program")->callback([&] {
+    static_cast<void>(gyre::load(file));
+  }),
+           request.invocation.file);
+  add_file(*app.add_subcommand("print", "Print a program as the compiler holds it")->callback([&] {
+    std::cout << gyre::load(file).text();
+  }),
+           request.invocation.file);
+
+  CLI::App& ptx = *app.add_subcommand("ptx", "Print a program's PTX; needs no GPU")->callback([&] {
+    const gyre::Module module = gyre::load(file);
+    std::cout << (entry.empty() ? module.ptx(sm) : module[entry].ptx(sm));
+  });
+  add_file(ptx, request.invocation.file);
+  ptx.add_option("ENTRY", entry, "Only this entry");
+  ptx.add_option("--sm", sm, "The chip's compute capability; the default is 90")->check(CLI::Range(70, 9999));
+
+  app.add_subcommand("info", "List the devices")->callback(cli::info);
+
+  CLI::App& bench = *app.add_subcommand("bench", "Time an entry: cold, warm, and on the device")->callback([&] {
+    cli::bench(request);
+  });
+  add_run_options(bench, request);
+  bench.add_option("--runs", request.runs, "How many to take the median of")->check(CLI::Range(1, 1'000'000));
+
+  CLI::App& build = *app.add_subcommand("build", "Write a module with this GPU's machine code")->callback([&] {
+    const gyre::Module module = gyre::load(file);
+    std::error_code ignored;
+    if (std::filesystem::equivalent(file, output, ignored))
+      throw cli::UsageError("the built module would replace its own source");
+    const gyre::Device device = gyre::Device::open(request.device);
+    if (!device.info().is_gpu)
+      std::cerr << "gyre: no GPU is in use, so the module holds the program and no machine code\n";
+    device.build(module, output);
+  });
+  add_file(build, request.invocation.file);
+  build.add_option("-o,--output", output, "The file to write")->required();
+  add_device(build, request.device);
+  add_cache_commands(app);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : bad_usage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return bad_usage;
+  }
+  if (!std::cout.flush())
+    throw gyre::Error(gyre::ErrorKind::Io, "cannot write to standard output", "check the free space where it goes");
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run_command(argc, argv);
+  } catch (const gyre::Error& error) {
+    std::cerr << error.report();
+  } catch (const cli::UsageError& error) {
+    std::cerr << "error: " << error.what() << "\nRun with --help for more information.\n";
+    return bad_usage;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "error: the host is out of memory\n  help: work on smaller inputs\n";
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+  }
+  return bad_input;
+}

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include <gyre/files.hpp>
+#include <gyre/gyre.hpp>
+
+namespace cli {
+
+/// A mistake in how the command was called, as opposed to one in a program or its input.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// What `run` and `bench` are told to run.
+struct Invocation {
+  std::string file;
+  std::vector<std::string> words;  ///< The entry, if named, then NAME=VALUE.
+  std::string graph;
+  bool undirected = false;
+};
+
+struct Inputs {
+  gyre::Entry entry;
+  std::map<std::string, gyre::HostArray> values;  ///< By parameter.
+
+  /// The buffers are borrowed from `values`.
+  [[nodiscard]] gyre::Arguments arguments();
+};
+
+/// Chooses the entry, instantiates it if it is generic, and reads every value for it.
+[[nodiscard]] Inputs read_inputs(const gyre::Module& module, const Invocation& invocation);
+
+/// Splits NAME=VALUE.
+[[nodiscard]] std::pair<std::string, std::string> split_assignment(const std::string& word);
+[[nodiscard]] std::string listed(const std::vector<std::string>& names);
+
+}  // namespace cli

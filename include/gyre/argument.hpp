@@ -1,0 +1,72 @@
+#pragma once
+
+#include <concepts>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "gyre/buffer.hpp"
+
+namespace gyre {
+
+/// What a parameter is given: a number, a struct, a resident buffer, or host memory that is borrowed until the wait.
+/// A whole number fits any integer parameter that can hold it; elements of buffers must match exactly.
+class Argument {
+ public:
+  struct Integer {
+    std::uint64_t magnitude;
+    bool is_negative;
+  };
+  /// A float, a bool, a struct or a fixed array.
+  struct Bytes {
+    Element element;
+    std::string bytes;
+  };
+  struct Borrowed {
+    HostSpan span;
+    std::shared_ptr<void> owner{};  ///< Keeps a temporary alive.
+  };
+
+  template <class T>
+    requires(!std::same_as<std::remove_cvref_t<T>, Argument>)
+  Argument(T&& given) : value(convert(std::forward<T>(given))) {}
+
+  std::variant<Integer, Bytes, RawBuffer, Borrowed> value;
+  std::string name;  ///< Of the parameter; empty to go by position.
+
+ private:
+  template <class T>
+  static auto convert(T&& given) {
+    using Bare = std::remove_cvref_t<T>;
+    if constexpr (std::derived_from<Bare, RawBuffer>) {
+      return RawBuffer(std::forward<T>(given));
+    } else if constexpr (std::same_as<Bare, Bytes> || std::same_as<Bare, Integer>) {
+      return Bare(std::forward<T>(given));
+    } else if constexpr (std::same_as<Bare, HostSpan>) {
+      return Borrowed{given};
+    } else if constexpr (std::integral<Bare> && !std::same_as<Bare, bool> && !std::same_as<Bare, char>) {
+      const auto bits = static_cast<std::uint64_t>(given);  // NOLINT(bugprone-signed-char-misuse): i8 is a number.
+      return std::cmp_less(given, 0) ? Integer{0 - bits, true} : Integer{bits, false};
+    } else if constexpr (std::ranges::borrowed_range<T>) {
+      return Borrowed{HostSpan::of(given)};
+    } else if constexpr (HostRange<Bare>) {
+      const auto owner = std::make_shared<Bare>(std::forward<T>(given));
+      return Borrowed{HostSpan::of(*owner), owner};
+    } else {
+      static_assert(!std::is_pointer_v<Bare>, "pass a std::span, or wrap a device pointer with Device::wrap");
+      return Bytes{Element::of<Bare>(), std::string(reinterpret_cast<const char*>(&given), sizeof given)};
+    }
+  }
+};
+
+/// An argument for the parameter `name`, wherever it stands.
+template <class T>
+Argument named(const std::string& name, T&& value) {
+  Argument argument(std::forward<T>(value));
+  argument.name = name;
+  return argument;
+}
+
+using Arguments = std::vector<Argument>;
+
+}  // namespace gyre

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "gyre/run.hpp"
+#include "gyre/sequence.hpp"
+#include "gyre/telemetry.hpp"
+
+namespace gyre {
+
+namespace runtime {
+class Session;
+}
+
+struct DeviceOptions {
+  /// "auto" (the first GPU if there is one, else the CPU), "cpu", "cuda" or "cuda:N".
+  std::string name = "auto";
+  /// The most device memory to take, in bytes; 0 is 90% of what the device has.
+  std::uint64_t budget = 0;
+  /// Where machine code is kept between processes; empty for nowhere. Unset, it is default_cache_folder().
+  std::optional<std::string> cache_folder{};
+  std::uint64_t cache_bytes = 512ULL << 20;
+  /// For the CPU device; 0 is one for each core.
+  unsigned threads = 0;
+  /// Generate PTX for this older compute capability, such as 70; 0 is the chip's own.
+  int sm = 0;
+  /// Runs sequences step by step through host memory, waiting after each. For debugging.
+  bool stepwise = false;
+  /// Given each line that a program prints, and each of Gyre's own notes. Unset, they go to standard output and
+  /// standard error. Called from any thread; they must not throw.
+  std::function<void(std::string_view)> print{}, log{};
+};
+
+struct DeviceInfo {
+  std::string name;         ///< "cpu" or "cuda:0"
+  std::string description;  ///< The chip, for people.
+  bool is_gpu = false;
+  int sm = 0;              ///< Compute capability, as in 90.
+  int driver_version = 0;  ///< As in 12040 for CUDA 12.4.
+  unsigned processors = 0;
+  std::uint64_t memory = 0;
+  std::optional<Error> why_not_gpu{};  ///< Why "auto" took the CPU.
+};
+
+/// A GPU or the CPU, with its memory pools and caches. Cheap to copy and thread-safe. Buffers, prepared entries and
+/// runs keep what they need of it alive.
+class Device {
+ public:
+  /// Throws Error (NoDevice) that says what is missing. Only this starts CUDA.
+  [[nodiscard]] static Device open(const DeviceOptions& options = {});
+  [[nodiscard]] static Device open(const std::convertible_to<std::string> auto& name) {
+    return open(DeviceOptions{.name = name});
+  }
+  /// Throws Error (NoDevice) in place of giving 0.
+  [[nodiscard]] static int gpu_count();
+
+  [[nodiscard]] const DeviceInfo& info() const;
+
+  /// Compiles the entry, or finds it in a cache.
+  [[nodiscard]] Prepared prepare(const Entry& entry) const;
+  template <class... Args>
+  Results run(const Entry& entry, Args&&... args) const {
+    return prepare(entry).run(std::forward<Args>(args)...);
+  }
+
+  /// Checks and compiles a sequence now, so that its first run, or that of any like it, does not have to.
+  void prepare(const Sequence& sequence) const;
+  [[nodiscard]] Run submit(const Sequence& sequence, const RunOptions& options = {}) const;
+  Results run(const Sequence& sequence, const RunOptions& options = {}) const;  // NOLINT(modernize-use-nodiscard)
+
+  /// Zeros.
+  template <class T>
+  [[nodiscard]] Buffer<T> allocate(std::uint64_t count) const {
+    return Buffer<T>(allocate(Element::of<T>(), count));
+  }
+  [[nodiscard]] RawBuffer allocate(Element element, std::uint64_t count) const;
+  template <HostRange R>
+  [[nodiscard]] auto upload(const R& range) const {
+    return Buffer<std::ranges::range_value_t<R>>(upload_all(std::array{HostSpan::of(range)})[0]);
+  }
+  /// A new buffer for each, with one wait.
+  [[nodiscard]] std::vector<RawBuffer> upload_all(std::span<const HostSpan> spans) const;
+  /// The caller's own device memory, which must outlive the buffer and its runs. `owner` is released after them.
+  template <class T>
+  [[nodiscard]] Buffer<T> wrap(T* pointer, std::uint64_t count, std::shared_ptr<void> owner = {}) const {
+    return Buffer<T>(wrap(reinterpret_cast<std::uint64_t>(pointer), Element::of<T>(), count, std::move(owner)));
+  }
+  [[nodiscard]] RawBuffer wrap(std::uint64_t address, Element element, std::uint64_t count,
+                               std::shared_ptr<void> owner) const;
+
+  /// Not cleared.
+  template <class T>
+  [[nodiscard]] Pinned<T> allocate_pinned(std::size_t count) const {
+    return {pinned_memory(nullptr, count, sizeof(T)), count};
+  }
+  /// Pins the caller's own memory for as long as the result lives.
+  template <class T>
+  [[nodiscard]] Pinned<T> pin(std::span<T> memory) const {
+    return {pinned_memory(memory.data(), memory.size(), sizeof(T)), memory.size()};
+  }
+  /// Gives the pools' idle memory back to the system.
+  void trim() const;
+
+  /// Writes the module with this GPU's machine code for its entries, whole or not at all. load() opens it anywhere.
+  void build(const Module& module, const std::string& path) const;
+
+  [[nodiscard]] Counters counters() const;
+  /// Zeroes the totals; the levels stay.
+  void reset_counters() const;
+
+ private:
+  friend Internals;
+  [[nodiscard]] runtime::Session& session() const;
+  [[nodiscard]] std::shared_ptr<void> pinned_memory(void* own, std::size_t count, std::size_t size) const;
+
+  std::shared_ptr<runtime::Session> session_;
+};
+
+/// GYRE_CACHE_DIR, else gyre under XDG_CACHE_HOME or ~/.cache. Empty if none of these is set.
+[[nodiscard]] std::string default_cache_folder();
+
+struct CacheUsage {
+  std::uint64_t entries = 0, bytes = 0;
+};
+[[nodiscard]] CacheUsage cache_usage(const std::string& folder);
+/// Deletes Gyre's own files there, and says what they were.
+CacheUsage clear_cache(const std::string& folder);
+
+}  // namespace gyre

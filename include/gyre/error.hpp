@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+namespace gyre {
+
+enum class ErrorKind : std::uint8_t {
+  Syntax,       ///< The text is not Gyre.
+  Type,         ///< The program breaks a rule of the language.
+  Limit,        ///< A documented limit of size or nesting was passed.
+  Argument,     ///< A call was refused before anything ran.
+  Fault,        ///< The program did something illegal while it ran. The device stays usable.
+  Timeout,      ///< A deadline or an iteration limit ended the run. The device stays usable.
+  Cancelled,    ///< The caller ended the run. The device stays usable.
+  OutOfMemory,  ///< The budget or the device's memory is used up.
+  NoDevice,     ///< The device asked for cannot be opened.
+  DeviceLost,   ///< The device failed in a way that only a new process mends.
+  Driver,       ///< The CUDA driver refused a call.
+  Io,           ///< A file cannot be read or written.
+  Format,       ///< A file's content is not what its kind requires.
+  Internal,     ///< A bug in Gyre.
+};
+
+struct SourceLocation {
+  std::string file;
+  std::uint32_t line = 0;    ///< From 1; 0 where the program was not made from text.
+  std::uint32_t column = 0;  ///< From 1, in bytes; 0 where only the line is known.
+  std::string text;          ///< The whole line.
+};
+
+/// The one exception that Gyre throws. what() reads "file:line:column: problem; remedy".
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, std::string problem, std::string remedy, std::optional<SourceLocation> location = {});
+
+  /// The message over several lines, with the source line and a caret.
+  [[nodiscard]] std::string report() const;
+
+  ErrorKind kind;
+  std::string problem;
+  std::string remedy;
+  std::optional<SourceLocation> location;
+};
+
+}  // namespace gyre

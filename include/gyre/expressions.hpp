@@ -1,0 +1,257 @@
+#pragma once
+
+#include <array>
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "gyre/type.hpp"
+
+// The values and places of <gyre/builder.hpp>. They carry their type, so mixing f32 and u32 fails to compile.
+namespace gyre::build {
+
+/// Specialise it for a struct, with `static Type get()` that returns Type::structure(...).
+template <class T>
+struct TypeOf {
+  static_assert(scalar_type<T>() != Type::Void, "specialise gyre::build::TypeOf for this struct");
+  static Type get() { return scalar_type<T>(); }
+};
+template <class T, std::size_t N>
+struct TypeOf<std::array<T, N>> {
+  static Type get() { return Type::array(TypeOf<T>::get(), N); }
+};
+
+template <class T>
+Type type_of() {
+  return TypeOf<std::remove_const_t<T>>::get();
+}
+
+namespace detail {
+
+struct Draft;
+
+/// A value of a function that is being built.
+struct Node {
+  std::shared_ptr<Draft> draft;
+  std::uint32_t id = 0;
+};
+
+/// `op` is the name of a row of the op table.
+Node emit(const std::shared_ptr<Draft>& draft, std::string_view op, Type type, const std::vector<Node>& operands,
+          std::uint64_t immediate = 0);
+Node constant(const std::shared_ptr<Draft>& draft, Type type, const void* bytes, std::size_t size);
+Node field_number(const std::shared_ptr<Draft>& draft, Type structure, std::size_t offset);
+
+}  // namespace detail
+
+template <class T>
+class Ref;
+
+/// An immutable value of the program.
+template <class T>
+class Value {
+ public:
+  using Held = T;
+  explicit Value(detail::Node node) : node(std::move(node)) {}
+
+  [[nodiscard]] Value get() const { return *this; }
+  /// An element or a field of an aggregate.
+  template <class Step>
+  auto operator[](const Step& step) const {
+    return Ref<const T>({node})[step].get();
+  }
+
+  detail::Node node;
+};
+
+/// A Value, or a Ref, which is read where it is used.
+template <class X>
+concept Operand = requires(const X& x) { x.get().node; };
+template <class X>
+concept IntegerOperand = Operand<X> && std::is_integral_v<typename X::Held>;
+
+/// An operand of type T, or a C++ value that becomes a constant of that type.
+template <class T, class X>
+detail::Node node_of(const std::shared_ptr<detail::Draft>& draft, const X& x) {
+  if constexpr (Operand<X>) {
+    static_assert(std::is_same_v<typename X::Held, T>, "the types differ: convert one side with cast<T>()");
+    return x.get().node;
+  } else {
+    static_assert(!std::is_floating_point_v<X> || !std::is_integral_v<T>, "a float cannot stand for an integer");
+    const T value = static_cast<T>(x);
+    return detail::constant(draft, type_of<T>(), &value, sizeof value);
+  }
+}
+
+/// Any integer, as an index or a length.
+template <class X>
+detail::Node index_of(const std::shared_ptr<detail::Draft>& draft, const X& x) {
+  if constexpr (IntegerOperand<X>) {
+    return x.get().node;
+  } else {
+    return node_of<std::uint64_t>(draft, x);
+  }
+}
+
+/// A variable, an element or a field. T is const where it cannot be assigned.
+template <class T>
+class Ref {
+ public:
+  using Held = std::remove_const_t<T>;
+  explicit Ref(std::vector<detail::Node> place) : place(std::move(place)) {}
+  Ref(const Ref&) = default;
+  ~Ref() = default;
+
+  [[nodiscard]] Value<Held> get() const { return Value<Held>(detail::emit(draft(), "Load", type_of<T>(), place)); }
+  operator Value<Held>() const { return get(); }
+
+  // NOLINTBEGIN(misc-unconventional-assign-operator, cert-oop54-cpp, bugprone-unhandled-self-assignment): these store.
+  void operator=(const Ref& value) const { store(value); }
+  void operator=(const auto& value) const { store(value); }
+  // NOLINTEND(misc-unconventional-assign-operator, cert-oop54-cpp, bugprone-unhandled-self-assignment)
+
+  /// An element, by any integer, or a field, by its member pointer.
+  template <class Step>
+  auto operator[](const Step& step) const {
+    std::vector<detail::Node> longer = place;
+    if constexpr (std::is_member_object_pointer_v<Step>) {
+      const Held sample{};
+      const auto offset = reinterpret_cast<const char*>(&(sample.*step)) - reinterpret_cast<const char*>(&sample);
+      longer.push_back(detail::field_number(draft(), type_of<T>(), static_cast<std::size_t>(offset)));
+      return Ref<Like<std::remove_cvref_t<decltype(sample.*step)>>>(std::move(longer));
+    } else {
+      longer.push_back(index_of(draft(), step));
+      return Ref<Like<typename Held::value_type>>(std::move(longer));
+    }
+  }
+
+  [[nodiscard]] const std::shared_ptr<detail::Draft>& draft() const { return place[0].draft; }
+  std::vector<detail::Node> place;
+
+ private:
+  template <class Part>
+  using Like = std::conditional_t<std::is_const_v<T>, const Part, Part>;
+
+  void store(const auto& value) const {
+    static_assert(!std::is_const_v<T>, "this cannot be assigned to");
+    std::vector<detail::Node> operands = place;
+    operands.push_back(node_of<Held>(draft(), value));
+    detail::emit(draft(), "Store", {}, operands);
+  }
+};
+
+/// A buffer: `[T]` if T is const, else `mut [T]`.
+template <class T>
+class Span {
+ public:
+  explicit Span(detail::Node node) : node(std::move(node)) {}
+  /// All of a fixed array.
+  template <class Array>
+  explicit Span(const Ref<Array>& array) : node(detail::emit(array.draft(), "Borrow", type(), array.place)) {}
+
+  static Type type() { return Type::buffer(type_of<T>(), !std::is_const_v<T>); }
+  [[nodiscard]] Value<std::uint64_t> size() const {
+    return Value<std::uint64_t>(detail::emit(node.draft, "Len", Type::U64, {node}));
+  }
+  Ref<T> operator[](const auto& index) const { return Ref<T>({node, index_of(node.draft, index)}); }
+  [[nodiscard]] Span view(const auto& begin, const auto& end) const {
+    return Span(
+        detail::emit(node.draft, "View", type(), {node, index_of(node.draft, begin), index_of(node.draft, end)}));
+  }
+  /// Any value at any element, as `load<U>(x, i)` and `store(x, i, v)`.
+  template <class U>
+  [[nodiscard]] Value<U> load(const auto& index) const {
+    return Value<U>(detail::emit(node.draft, "LoadAt", type_of<U>(), {node, index_of(node.draft, index)}));
+  }
+  void store(const auto& index, const Operand auto& value) const {
+    detail::emit(node.draft, "StoreAt", {}, {node, index_of(node.draft, index), value.get().node});
+  }
+
+  detail::Node node;
+};
+
+namespace detail {
+
+template <class X>
+const std::shared_ptr<Draft>& draft_of(const X& x) {
+  if constexpr (requires { x.node; }) {
+    return x.node.draft;
+  } else {
+    return x.draft();
+  }
+}
+
+/// The first that is an operand gives the others their type.
+template <class First, class... Rest>
+const auto& leader(const First& first, const Rest&... rest) {
+  if constexpr (Operand<First>) {
+    return first;
+  } else {
+    return leader(rest...);
+  }
+}
+
+template <bool compares, class... Xs>
+auto apply(std::string_view op, const Xs&... xs) {
+  using T = typename std::remove_cvref_t<decltype(leader(xs...))>::Held;
+  using Result = std::conditional_t<compares, bool, T>;
+  const std::shared_ptr<Draft>& draft = draft_of(leader(xs...));
+  return Value<Result>(emit(draft, op, type_of<Result>(), {node_of<T>(draft, xs)...}));
+}
+
+}  // namespace detail
+
+#define GYRE_BINARY(name, op, compares)       \
+  template <class A, class B>                 \
+    requires Operand<A> || Operand<B>         \
+  auto name(const A& a, const B& b) {         \
+    return detail::apply<compares>(op, a, b); \
+  }
+#define GYRE_ARITHMETIC(symbol, op)                         \
+  GYRE_BINARY(operator symbol, op, false)                   \
+  template <class T>                                        \
+  void operator symbol##=(const Ref<T>& a, const auto& b) { \
+    a = a symbol b;                                         \
+  }
+#define GYRE_UNARY(name, op) \
+  auto name(const Operand auto& a) { return detail::apply<false>(op, a); }
+
+// clang-format off
+GYRE_ARITHMETIC(+, "Add")  GYRE_ARITHMETIC(-, "Sub")  GYRE_ARITHMETIC(*, "Mul")  GYRE_ARITHMETIC(/, "Div")
+GYRE_ARITHMETIC(%, "Rem")  GYRE_ARITHMETIC(&, "And")  GYRE_ARITHMETIC(|, "Or")   GYRE_ARITHMETIC(^, "Xor")
+GYRE_ARITHMETIC(<<, "Shl") GYRE_ARITHMETIC(>>, "Shr")
+GYRE_BINARY(operator==, "Eq", true) GYRE_BINARY(operator!=, "Ne", true) GYRE_BINARY(operator<, "Lt", true)
+GYRE_BINARY(operator<=, "Le", true) GYRE_BINARY(operator>, "Gt", true)  GYRE_BINARY(operator>=, "Ge", true)
+GYRE_BINARY(min, "Min", false)   GYRE_BINARY(max, "Max", false)   GYRE_BINARY(mul_high, "MulHigh", false)
+GYRE_BINARY(rotl, "Rotl", false) GYRE_BINARY(rotr, "Rotr", false)
+GYRE_UNARY(operator-, "Neg") GYRE_UNARY(operator!, "Not") GYRE_UNARY(abs, "Abs")     GYRE_UNARY(sqrt, "Sqrt")
+GYRE_UNARY(floor, "Floor")   GYRE_UNARY(ceil, "Ceil")     GYRE_UNARY(trunc, "Trunc") GYRE_UNARY(round, "Round")
+GYRE_UNARY(round_even, "RoundEven") GYRE_UNARY(popcount, "Popcount") GYRE_UNARY(clz, "Clz") GYRE_UNARY(ctz, "Ctz")
+GYRE_UNARY(reverse_bits, "ReverseBits")
+#undef GYRE_BINARY
+#undef GYRE_ARITHMETIC
+#undef GYRE_UNARY
+
+auto fma(const Operand auto& a, const auto& b, const auto& c) { return detail::apply<false>("Fma", a, b, c); }
+// clang-format on
+
+/// Computes both; Builder::choose computes only one.
+auto select(const Value<bool>& condition, const auto& a, const auto& b) {
+  using T = typename std::remove_cvref_t<decltype(detail::leader(a, b))>::Held;
+  const auto& draft = condition.node.draft;
+  return Value<T>(
+      detail::emit(draft, "Select", type_of<T>(), {condition.node, node_of<T>(draft, a), node_of<T>(draft, b)}));
+}
+
+template <class T>
+Value<T> cast(const Operand auto& a) {
+  return Value<T>(detail::emit(detail::draft_of(a), "Convert", type_of<T>(), {a.get().node}));
+}
+
+template <class T>
+Value<T> bitcast(const Operand auto& a) {
+  return Value<T>(detail::emit(detail::draft_of(a), "Bitcast", type_of<T>(), {a.get().node}));
+}
+
+}  // namespace gyre::build

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gyre/type.hpp"
+
+namespace gyre {
+
+namespace runtime {
+struct Entry;
+}
+/// How the library reaches inside its own handles.
+struct Internals;
+
+[[nodiscard]] std::string_view version();
+
+/// A parameter or a result. The type tells a buffer's mutability.
+struct Parameter {
+  std::string name;
+  Type type;
+  bool has_default = false;
+};
+
+/// A checked kernel or pipeline. Immutable, cheap to copy, and valid without its module.
+class Entry {
+ public:
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] std::span<const Parameter> parameters() const;
+  [[nodiscard]] std::span<const Parameter> results() const;
+  /// Gyre text for the entry and all that it calls.
+  [[nodiscard]] std::string text() const;
+  /// What a chip of compute capability `sm` would be given. Needs no GPU.
+  [[nodiscard]] std::string ptx(int sm = 90) const;
+
+ private:
+  friend Internals;
+  std::shared_ptr<const runtime::Entry> entry_;
+};
+
+/// A checked program. Immutable, cheap to copy, thread-safe.
+class Module {
+ public:
+  /// The entry `name`, or a generic one with its arguments, as in "scale<f32, 4>". Throws Error (Argument).
+  [[nodiscard]] Entry operator[](const std::string& name) const;
+  /// The kernels and pipelines of the main text, generic ones too.
+  [[nodiscard]] std::vector<std::string> entry_names() const;
+  /// The generic parameters of an entry; empty for most.
+  [[nodiscard]] std::vector<std::string> generic_names(const std::string& entry) const;
+  /// The entries that nothing else in the module calls.
+  [[nodiscard]] std::vector<std::string> main_entry_names() const;
+  /// Text that compiles to the same module, with constants folded and generics and `use` written out.
+  [[nodiscard]] std::string text() const;
+  /// The same for modules that differ only in local names, comments and layout. 64 hex digits.
+  [[nodiscard]] std::string digest() const;
+  /// One PTX module for all the entries that are not generic.
+  [[nodiscard]] std::string ptx(int sm = 90) const;
+
+  struct Content;
+
+ private:
+  friend Internals;
+  std::shared_ptr<Content> content_;
+};
+
+struct CompileOptions {
+  /// Names the text in messages. `use "file"` looks in the folder of this path.
+  std::string name = "<text>";
+  /// Turn off for text from people who may not read this machine's files.
+  bool may_use_files = true;
+};
+
+/// Throws Error (Syntax, Type, Limit, Io) with the place and a remedy.
+[[nodiscard]] Module compile(std::string_view text, const CompileOptions& options = {});
+
+/// Loads Gyre text, a module that Device::build wrote, or a standard module such as "std.bits".
+/// A built module holds machine code, so load only those that you trust.
+[[nodiscard]] Module load(const std::string& path);
+
+}  // namespace gyre

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace gyre {
+
+struct Field;
+
+/// A type of the language. Cheap to copy and compare, valid for the life of the process, thread-safe.
+class Type {
+ public:
+  // clang-format off
+  enum Kind : std::uint8_t {
+    Void, Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64, Array, Struct, Buffer, Queue
+  };
+  // clang-format on
+
+  /// `kind` is Void or a scalar.
+  constexpr Type(Kind kind = Void) : kind_(kind) {}
+  static Type array(Type element, std::uint64_t count);
+  /// Lays the fields out as C does; their own offsets are ignored.
+  static Type structure(std::string name, std::vector<Field> fields);
+  static Type buffer(Type element, bool is_mutable);
+  static Type queue(Type element);
+  /// The scalar spelled `name`, as in "u32".
+  static std::optional<Type> scalar(std::string_view name);
+
+  [[nodiscard]] constexpr Kind kind() const { return kind_; }
+  [[nodiscard]] constexpr bool is_scalar() const { return kind_ >= Bool && kind_ <= F64; }
+  [[nodiscard]] constexpr bool is_integer() const { return kind_ >= U8 && kind_ <= I64; }
+  [[nodiscard]] constexpr bool is_signed() const { return is_integer() && (kind_ - U8) % 2 == 1; }
+  [[nodiscard]] constexpr bool is_unsigned() const { return is_integer() && !is_signed(); }
+  [[nodiscard]] constexpr bool is_float() const { return kind_ >= F16 && kind_ <= F64; }
+  [[nodiscard]] constexpr bool is_number() const { return is_integer() || is_float(); }
+  [[nodiscard]] constexpr bool is_aggregate() const { return kind_ == Array || kind_ == Struct; }
+  /// Whether a variable or an element can have this type.
+  [[nodiscard]] constexpr bool is_data() const { return is_scalar() || is_aggregate(); }
+  [[nodiscard]] constexpr bool is_buffer() const { return kind_ == Buffer; }
+  [[nodiscard]] constexpr bool is_queue() const { return kind_ == Queue; }
+
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::size_t alignment() const;
+  [[nodiscard]] Type element() const;         ///< Of an array, buffer or queue.
+  [[nodiscard]] std::uint64_t count() const;  ///< Of an array.
+  [[nodiscard]] bool is_mutable() const;      ///< True of `mut [T]` and of queues.
+  [[nodiscard]] std::span<const Field> fields() const;
+  /// How many scalars a value holds.
+  [[nodiscard]] std::size_t scalar_count() const;
+  /// As the language spells it.
+  [[nodiscard]] std::string name() const;
+
+  friend constexpr bool operator==(const Type&, const Type&) = default;
+
+ private:
+  struct Composite;
+  static Type intern(Kind kind, Composite composite);
+
+  Kind kind_;
+  const Composite* composite_ = nullptr;
+};
+
+struct Field {
+  std::string name;
+  Type type;
+  std::size_t offset = 0;
+};
+
+/// 16-bit floats, as their bits.
+struct Half {
+  std::uint16_t bits;
+};
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
+/// The scalar that a C++ type stands for, or Void for any other type.
+template <class T>
+constexpr Type scalar_type() {
+  using Bare = std::remove_cv_t<T>;
+  if constexpr (std::is_same_v<Bare, bool>) {
+    return Type::Bool;
+  } else if constexpr (std::is_same_v<Bare, char> || std::is_same_v<Bare, std::byte>) {
+    return Type::U8;
+  } else if constexpr (std::is_integral_v<Bare>) {
+    constexpr int rank = sizeof(Bare) == 8 ? 3 : sizeof(Bare) / 2;
+    return static_cast<Type::Kind>(Type::U8 + 2 * rank + (std::is_signed_v<Bare> ? 1 : 0));
+  } else if constexpr (std::is_same_v<Bare, float>) {
+    return Type::F32;
+  } else if constexpr (std::is_same_v<Bare, double>) {
+    return Type::F64;
+  } else if constexpr (std::is_same_v<Bare, Half>) {
+    return Type::F16;
+  } else {
+    return std::is_same_v<Bare, BFloat16> ? Type::BF16 : Type::Void;
+  }
+}
+
+/// What Gyre knows of a C++ element type: a scalar is matched exactly, a struct by its size.
+struct Element {
+  Type type;  ///< Void for a C++ struct.
+  std::size_t size = 1;
+
+  static Element of(Type type) { return {type, type.size()}; }
+  template <class T>
+  static constexpr Element of() {
+    static_assert(std::is_trivially_copyable_v<T>, "Gyre moves elements as bytes");
+    return {scalar_type<T>(), sizeof(T)};
+  }
+  [[nodiscard]] bool matches(const Element& other) const {
+    if (type != Type::Void && other.type != Type::Void) return type == other.type;
+    return size == other.size && !type.is_scalar() && !other.type.is_scalar();
+  }
+  [[nodiscard]] std::string name() const;
+};
+
+}  // namespace gyre

@@ -1,0 +1,77 @@
+"""Sets the benchmarks' figures beside their floors and targets: report.py BENCH_OUTPUT FLOORS_OUTPUT."""
+
+import re
+import statistics
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+NUMBER = r"([\d.]+)"
+RATE = rf": \d+ us, {NUMBER} GB/s"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A figure must be at least or at most `bound`, times its floor if it has one."""
+
+    bound: float
+    at_least: bool
+    floor: str = ""
+    # Where the baselines print the floor. Without it, `floor` names another figure of the benchmarks.
+    pattern: str = ""
+
+
+COPY = Target(0.95, True, "copy", "copy 1 GiB" + RATE)
+TARGETS = {
+    "add u8": COPY,
+    "add u32": COPY,
+    "add f32": COPY,
+    "add f64": COPY,
+    "new kernel": Target(1.1, False, "cuLink", f"cuLink 30 ops {NUMBER}"),
+    "CPU device": Target(5, False, "the loop in C++"),
+    "warm cache": Target(1, False),
+    "launch and wait": Target(1.15, False, "bare launch", rf"^launch\+sync {NUMBER}"),
+    "call with 1 KiB": Target(0.8, False, "pinned copies", f"1 KiB pinned {NUMBER}"),
+    "step of a sequence": Target(1.3, False, "flat graph", f", 1 blocks: .* flat graph {NUMBER}"),
+    "waits of a sequence": Target(1, False),
+    "batch of 1,000": Target(1 / 3, False, "1,000 calls"),
+    "upload, pageable": Target(3, True, "the driver's", "upload pageable" + RATE),
+    "download, pageable": Target(1.5, True, "the driver's", "download pageable" + RATE),
+    "scan, resident": Target(1000, True),
+    "scan from pinned memory": Target(0.85, True, "pinned upload", "upload 256 MiB pinned" + RATE),
+}
+
+
+def verdict(value: float, target: Target, figures: dict[str, float], floors: str) -> str:
+    sign = "at least" if target.at_least else "at most"
+    floor = figures.get(target.floor) if target.floor else 1.0
+    if target.pattern and (found := re.search(target.pattern, floors, re.MULTILINE)):
+        floor = float(found[1])
+    if floor is None:
+        return f"{target.floor}: not measured | {sign} {target.bound:.3g}x"
+    ratio = value / floor
+    missed = "" if (ratio >= target.bound if target.at_least else ratio <= target.bound) else " **missed**"
+    if not target.floor:
+        return f" | {sign} {target.bound:g}{missed}"
+    return f"{ratio:.2f}x {target.floor} ({floor:.4g}) | {sign} {target.bound:.3g}x{missed}"
+
+
+def main(bench: Path, floors: Path) -> None:
+    samples: dict[str, list[float]] = defaultdict(list)
+    units: dict[str, str] = {}
+    for line in bench.read_text().splitlines():
+        if line.startswith("#"):
+            print(line[2:])
+            continue
+        name, value, units[name] = line.split("\t")
+        samples[name].append(float(value))
+    figures = {name: statistics.median(values) for name, values in samples.items()}
+    print("\n| Benchmark | Gyre | Against its floor | Target |\n|---|---|---|---|")
+    for name, figure in figures.items():
+        compared = verdict(figure, TARGETS[name], figures, floors.read_text()) if name in TARGETS else " | "
+        print(f"| {name} | {figure:.4g} {units[name]} | {compared} |")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,0 +1,146 @@
+#include <algorithm>
+
+#include "api/content.hpp"
+#include "api/open.hpp"
+#include "cpu/backend.hpp"
+#include "cuda/backend.hpp"
+#include "runtime/binding.hpp"
+#include "runtime/sequence.hpp"
+#include "support/checked.hpp"
+#include "support/files.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace gyre {
+namespace {
+
+using runtime::Job;
+
+std::unique_ptr<runtime::Backend> open_backend(const DeviceOptions& options, const cuda::Driver& (*get_driver)()) {
+  const std::string name = lower_case(options.name);
+  if (name == "cpu") return cpu::open_backend(options.threads);
+  const bool is_auto = name == "auto";
+  const auto ordinal = is_auto || name == "cuda"   ? 0
+                       : name.starts_with("cuda:") ? parse_scalar(Type::U16, name.substr(5))
+                                                   : std::nullopt;
+  if (!ordinal)
+    throw Error(ErrorKind::Argument, "there is no device " + ticked(options.name), "choose auto, cpu, cuda or cuda:N");
+  try {
+    return cuda::open_backend(get_driver(), static_cast<int>(*ordinal), options);
+  } catch (const Error& error) {
+    if (!is_auto || error.kind != ErrorKind::NoDevice) throw;
+    std::unique_ptr<runtime::Backend> cpu = cpu::open_backend(options.threads);
+    cpu->info.why_not_gpu = error;
+    return cpu;
+  }
+}
+
+RawBuffer uncleared(const std::shared_ptr<runtime::Core>& core, Element element, std::uint64_t count) {
+  core->require_usable();
+  return Internals::buffer(std::make_shared<runtime::Allocation>(core, checked_mul(count, element.size, "a buffer")), 0,
+                           count, element);
+}
+
+std::shared_ptr<Job> start(runtime::Session& session, const Sequence& sequence, const RunOptions& options,
+                           bool may_block) {
+  if (!options.read_back.empty())
+    throw Error(ErrorKind::Argument, "a sequence has no results to read back by name", "add reads to the sequence");
+  check_sequence(*session.core, sequence);
+  if (session.core->options.stepwise) return run_stepwise(session, sequence, options);
+  std::shared_ptr<Job> job = describe_sequence(session, sequence, options);
+  job->submit(options, may_block);
+  return job;
+}
+
+}  // namespace
+
+Device open_device(const DeviceOptions& options, const cuda::Driver& (*get_driver)()) {
+  const DeviceOptions complete = runtime::with_default_sinks(options);
+  return Internals::device(std::make_shared<runtime::Session>(
+      std::make_shared<runtime::Core>(open_backend(complete, get_driver), complete)));
+}
+
+Device Device::open(const DeviceOptions& options) { return open_device(options, cuda::system_driver); }
+
+int Device::gpu_count() {
+  const cuda::Driver& driver = cuda::system_driver();
+  int count = 0;
+  driver.check(driver.cuDeviceGetCount(&count), "count the GPUs");
+  return count;
+}
+
+runtime::Session& Device::session() const {
+  if (!session_) throw Error(ErrorKind::Argument, "this Device is not open", "make it with Device::open");
+  return *session_;
+}
+
+const DeviceInfo& Device::info() const { return session().core->backend->info; }
+Counters Device::counters() const { return session().core->meters.snapshot(); }
+void Device::reset_counters() const { session().core->meters.reset(); }
+
+void Device::trim() const {
+  session().core->require_usable();
+  session().core->device_pool.trim();
+  session().core->pinned_pool.trim();
+}
+
+Prepared Device::prepare(const Entry& entry) const {
+  return Internals::prepared(session().prepare(Internals::entry(entry)));
+}
+
+void Device::prepare(const Sequence& sequence) const {
+  check_sequence(*session().core, sequence);
+  static_cast<void>(describe_sequence(session(), sequence, {}, true));
+}
+
+Run Device::submit(const Sequence& sequence, const RunOptions& options) const {
+  return Internals::run(start(session(), sequence, options, false));
+}
+
+Results Device::run(const Sequence& sequence, const RunOptions& options) const {
+  return Internals::run(start(session(), sequence, options, true)).wait();
+}
+
+RawBuffer Device::allocate(Element element, std::uint64_t count) const {
+  RawBuffer buffer = uncleared(session().core, element, count);
+  buffer.fill_with(std::array{std::byte{0}});
+  return buffer;
+}
+
+std::vector<RawBuffer> Device::upload_all(std::span<const HostSpan> spans) const {
+  const auto job = std::make_shared<Job>(session().core);
+  std::vector<RawBuffer> buffers;
+  for (const HostSpan& span : spans) {
+    const RawBuffer& buffer = buffers.emplace_back(uncleared(job->core, span.element, span.count));
+    job->use(Internals::allocation(buffer), true);
+    job->uploads.push_back(runtime::Transfer::whole(buffer.address(), span.data, buffer.bytes()));
+  }
+  job->run();
+  return buffers;
+}
+
+RawBuffer Device::wrap(std::uint64_t address, Element element, std::uint64_t count, std::shared_ptr<void> owner) const {
+  const std::shared_ptr<runtime::Core>& core = session().core;
+  const std::uint64_t bytes =
+      checked_add(address, checked_mul(count, element.size, "a buffer"), "a buffer's end") - address;
+  if (bytes != 0) core->backend->require_reachable(address, bytes);
+  return Internals::buffer(std::make_shared<runtime::Allocation>(core, address, std::move(owner)), 0, count, element);
+}
+
+std::shared_ptr<void> Device::pinned_memory(void* own, std::size_t count, std::size_t size) const {
+  return session().core->pinned_memory(own, checked_mul(count, size, "pinned memory"));
+}
+
+void Device::build(const Module& module, const std::string& path) const {
+  const Module::Content& content = Internals::content(module);
+  // What is stored is text, so a module from the builder is built as it will be read back.
+  if (!content.unit) return build(compile(module.text(), {.name = "<built>"}), path);
+  runtime::MachineCode code;
+  for (const ir::FunctionPtr& function : content.functions) {
+    if (function->kind == ir::FunctionKind::Function) continue;
+    session().prepare(Internals::entry(module[function->name]))->variant(false).executable->export_code(code);
+  }
+  write_file(path, {built::encode(content.sources, code)});
+}
+
+}  // namespace gyre

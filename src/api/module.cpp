@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "api/content.hpp"
+#include "api/stdlib.hpp"
+#include "cuda/generate.hpp"
+#include "ir/builder.hpp"
+#include "ir/print.hpp"
+#include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace gyre {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_entry(const ir::FunctionPtr& function) { return function->kind != ir::FunctionKind::Function; }
+
+ir::Source standard_source(const std::string& name) {
+  std::vector<std::string> names;
+  for (const StandardModule& module : standard_modules()) {
+    if (module.name == name) return {name, std::string(module.text)};
+    names.emplace_back(module.name);
+  }
+  throw Error(ErrorKind::Io, "there is no standard module " + ticked(name), "there are " + join(names));
+}
+
+}  // namespace
+
+std::string_view version() { return GYRE_VERSION; }
+
+const std::string& Entry::name() const { return Internals::entry(*this)->program.entry->name; }
+std::span<const Parameter> Entry::parameters() const { return Internals::entry(*this)->parameters; }
+std::span<const Parameter> Entry::results() const { return Internals::entry(*this)->results; }
+std::string Entry::ptx(int sm) const { return cuda::ptx_of(std::array{&Internals::entry(*this)->program}, sm); }
+
+std::string Entry::text() const {
+  const StandardFloats floats;
+  return ir::print(*Internals::entry(*this)->program.entry);
+}
+
+std::shared_ptr<const runtime::Entry> Module::Content::lowered(const ir::FunctionPtr& function) {
+  std::shared_ptr<const runtime::Entry>& entry = by_function[function.get()];
+  if (!entry) entry = std::make_shared<runtime::Entry>(function, prebuilt);
+  return entry;
+}
+
+void Module::Content::check_entries() {
+  for (const ir::FunctionPtr& function : functions) {
+    if (is_entry(function)) by_name[function->name] = lowered(function);
+  }
+}
+
+Entry Module::operator[](const std::string& name) const {
+  Content& content = Internals::content(*this);
+  const std::scoped_lock lock(content.mutex);
+  if (const auto known = content.by_name.find(name); known != content.by_name.end())
+    return Internals::entry(known->second);
+  if (!content.unit) {
+    const std::vector<std::string> names = entry_names();
+    throw Error(ErrorKind::Argument, "the module has no kernel or pipeline " + ticked(name),
+                suggest(name, names, "it has " + join(names)));
+  }
+  const std::shared_ptr<const runtime::Entry> entry = content.lowered(content.unit->entry(name));
+  return Internals::entry(content.by_name[name] = entry);
+}
+
+std::vector<std::string> Module::entry_names() const {
+  const Content& content = Internals::content(*this);
+  if (content.unit) return content.unit->entry_names();
+  std::vector<std::string> names;
+  for (const ir::FunctionPtr& function : content.functions) {
+    if (is_entry(function)) names.push_back(function->name);
+  }
+  return names;
+}
+
+std::vector<std::string> Module::generic_names(const std::string& entry) const {
+  const Content& content = Internals::content(*this);
+  return content.unit ? content.unit->generic_names(entry) : std::vector<std::string>();
+}
+
+std::vector<std::string> Module::main_entry_names() const {
+  std::set<std::string> called;
+  for (const ir::FunctionPtr& function : Internals::content(*this).functions) {
+    for (const ir::FunctionPtr& callee : function->callees) called.insert(callee->name);
+  }
+  std::vector<std::string> names = entry_names();
+  std::erase_if(names, [&](const std::string& name) { return called.contains(name); });
+  return names;
+}
+
+std::string Module::text() const {
+  const StandardFloats floats;
+  return ir::print(Internals::content(*this).functions);
+}
+
+std::string Module::digest() const {
+  // Printing writes out what was generic or in other files, so everything that is called counts, and no name does.
+  std::set<Digest> digests;
+  std::vector<const ir::Function*> unvisited;
+  for (const ir::FunctionPtr& function : Internals::content(*this).functions) unvisited.push_back(function.get());
+  while (!unvisited.empty()) {
+    const ir::Function* function = unvisited.back();
+    unvisited.pop_back();
+    if (!digests.insert(function->digest).second) continue;
+    for (const ir::FunctionPtr& callee : function->callees) unvisited.push_back(callee.get());
+  }
+  Packer all;
+  for (const Digest& digest : digests) all.part(digest.view());
+  return hex(all.digest().view());
+}
+
+std::string Module::ptx(int sm) const {
+  std::vector<const passes::Program*> programs;
+  for (const ir::FunctionPtr& function : Internals::content(*this).functions) {
+    if (is_entry(function)) programs.push_back(&Internals::entry((*this)[function->name])->program);
+  }
+  return cuda::ptx_of(programs, sm);
+}
+
+Module compile_sources(ModuleSources sources, bool may_read_files,
+                       std::shared_ptr<const runtime::MachineCode> prebuilt) {
+  const auto content = std::make_shared<Module::Content>();
+  content->sources = std::move(sources);
+  content->prebuilt = std::move(prebuilt);
+  const auto load_used = [&](const ir::Source& user, const std::string& path, bool is_standard) {
+    if (is_standard) return standard_source(path);
+    auto& used = content->sources.used;
+    if (const auto known = used.find({user.name, path}); known != used.end()) return known->second;
+    if (!may_read_files) throw Error(ErrorKind::Io, "this text may not use files", "put all of the program in it");
+    const std::string name = (fs::path(user.name).parent_path() / path).lexically_normal();
+    const bool is_main = name == fs::path(content->sources.main.name).lexically_normal();
+    return used[{user.name, path}] =
+               is_main ? content->sources.main : ir::Source{name, read_file(name, limits::source_bytes)};
+  };
+  content->unit = std::make_unique<lang::Unit>(content->sources.main, load_used);
+  content->functions = content->unit->functions();
+  content->check_entries();
+  return Internals::module(content);
+}
+
+Module compile(std::string_view text, const CompileOptions& options) {
+  return compile_sources({{options.name, std::string(text)}, {}}, options.may_use_files);
+}
+
+Module load(const std::string& path) {
+  std::error_code ignored;
+  if (path.starts_with("std.") && !fs::exists(path, ignored))
+    return compile_sources({standard_source(path), {}}, false);
+  constexpr std::uint64_t most_bytes = 1U << 30;
+  std::string bytes = read_file(path, most_bytes);
+  if (bytes.starts_with(built::magic.substr(0, 5))) return built::decode(bytes, path);
+  return compile_sources({{path, std::move(bytes)}, {}}, true);
+}
+
+Entry load_unchecked(const UncheckedPtx& kernel) {
+  if (kernel.threads == 0 || kernel.threads > limits::lanes) {
+    throw Error(ErrorKind::Argument, concat("a block cannot have ", kernel.threads, " threads"),
+                concat("choose 1 to ", limits::lanes));
+  }
+  ir::Builder code;
+  code.function.kind = ir::FunctionKind::Pipeline;
+  code.function.name = kernel.kernel;
+  code.function.foreign.push_back(std::make_shared<ir::ForeignKernel>(
+      ir::ForeignKernel{kernel.ptx, kernel.kernel, kernel.threads, kernel.shared_bytes, kernel.cooperative}));
+  std::vector<ir::Value> operands{code.parameter(Type::U32, "blocks")};
+  for (const Type type : kernel.parameters) {
+    if (!type.is_scalar() && !type.is_buffer())
+      throw Error(ErrorKind::Argument, concat("foreign PTX cannot take a ", type), "pass scalars and buffers");
+    operands.push_back(code.parameter(type, concat('p', operands.size() - 1)));
+  }
+  code.emit(ir::Op::Assert, {}, {code.apply(ir::Op::Ne, operands[0], 0)},
+            code.text("a launch needs at least one block"));
+  code.emit(ir::Op::Foreign, {}, operands);
+  return Internals::entry(std::make_shared<runtime::Entry>(ir::seal(std::move(code.function))));
+}
+
+}  // namespace gyre

@@ -1,0 +1,327 @@
+#include "cpu/machine.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstring>
+
+#include "runtime/backend.hpp"
+#include "support/checked.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace gyre::cpu {
+namespace {
+
+using ir::AtomicOp;
+using ir::Op;
+using runtime::address_of;
+using runtime::pointer_to;
+namespace abi = passes::abi;
+
+constexpr std::uint32_t stopped = ~0U;
+
+void with_size(std::size_t bytes, const auto& visit) {
+  switch (bytes) {
+    case 1: return visit(std::uint8_t{});
+    case 2: return visit(std::uint16_t{});
+    case 4: return visit(std::uint32_t{});
+    default: return visit(std::uint64_t{});
+  }
+}
+
+/// Programs may race, so even their plain accesses are atomic to C++. Relaxed ones compile to plain moves.
+template <class T>
+std::atomic_ref<T> cell(std::uint64_t address) {
+  return std::atomic_ref(*pointer_to<T>(address));
+}
+
+}  // namespace
+
+Machine::Machine(const Routine& routine, std::size_t most_lanes, std::span<const std::uint64_t> frame)
+    : routine_(routine),
+      frame_(frame),
+      // The extra line keeps registers from falling into the same few sets of the cache.
+      stride_(round_up(most_lanes, most_lanes == 1 ? 8 : word_bits) * 8 + (most_lanes == 1 ? 0 : 64)),
+      memory_(routine.registers * stride_),
+      shared_(routine.shared_bytes),
+      private_(routine.private_bytes * most_lanes),
+      waiting_(routine.levels) {}
+
+std::uint64_t Machine::get(Register from, std::size_t lane) const {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &memory_[from.index * stride_ + lane * from.size], from.size);
+  return bits;
+}
+
+void Machine::put(Register to, std::size_t lane, std::uint64_t bits) {
+  std::memcpy(&memory_[to.index * stride_ + lane * to.size], &bits, to.size);
+}
+
+void Machine::broadcast(Register to, std::uint64_t bits, std::size_t begin, std::size_t end) {
+  with_size(to.size,
+            [&]<class T>(T) { std::fill(lanes_of<T>(to) + begin, lanes_of<T>(to) + end, static_cast<T>(bits)); });
+}
+
+void Machine::import(const Machine* pipeline, std::size_t lanes) {
+  for (const Routine::Import& value : routine_.imports)
+    broadcast(value.to, value.from ? pipeline->get(*value.from) : value.bits, 0, lanes);
+}
+
+bool Machine::has_stopped() const {
+  return cell<std::uint32_t>(frame_[abi::StatusSlot]).load(std::memory_order_relaxed) != 0;
+}
+
+template <class Visit>
+void Machine::for_each_active(const Visit& visit) {
+  if (is_dense_) {
+    for (std::size_t lane = begin_, end = end_; lane < end; ++lane) visit(lane);
+    return;
+  }
+  for (std::size_t word = begin_ / word_bits; word * word_bits < end_; ++word) {
+    for (std::uint64_t bits = active_[word]; bits != 0; bits &= bits - 1)
+      visit(word * word_bits + std::countr_zero(bits));
+  }
+}
+
+bool Machine::refresh() {
+  std::size_t low = 0;
+  std::size_t high = words_;
+  while (low < high && active_[low] == 0) ++low;
+  if (low == high) return false;
+  while (active_[high - 1] == 0) --high;
+  begin_ = low * word_bits + std::countr_zero(active_[low]);
+  end_ = high * word_bits - std::countl_zero(active_[high - 1]);
+  std::size_t count = 0;
+  for (std::size_t word = low; word < high; ++word)
+    count += active_[word] == ~0ULL ? word_bits : std::popcount(active_[word]);
+  is_dense_ = count == end_ - begin_;
+  return true;
+}
+
+/// Among the active ones.
+Machine::Mask Machine::true_lanes(Register condition) {
+  Mask found{};
+  const auto* const flags = lanes_of<std::uint8_t>(condition);
+  for (std::size_t lane = begin_ & ~std::size_t{7}; lane < end_; lane += 8) {
+    std::uint64_t eight = 0;
+    std::memcpy(&eight, flags + lane, sizeof eight);
+    // The product gathers the low bit of each byte into the top byte.
+    found[lane / word_bits] |= ((eight & 0x0101010101010101) * 0x0102040810204080 >> 56) << lane % word_bits;
+  }
+  for (std::size_t word = 0; word < words_; ++word) found[word] &= active_[word];
+  return found;
+}
+
+bool Machine::run(std::size_t lanes, std::uint64_t first, std::span<const std::uint64_t> extents,
+                  const PipelineOp& pipeline_op) {
+  first_ = first;
+  extents_ = extents;
+  words_ = ceil_div(lanes, word_bits);
+  active_.fill(~0ULL);
+  active_[words_ - 1] >>= words_ * word_bits - lanes;
+  refresh();
+  const std::size_t size = routine_.code.size();
+  for (std::uint32_t at = 0; at < size;) {
+    const Instruction& instruction = routine_.code[at];
+    if (instruction.evaluate != nullptr) {
+      const auto from = [&](Register which) { return lanes_of<std::byte>(which) + begin_ * which.size; };
+      instruction.evaluate(from(instruction.out), from(instruction.in[0]),
+                           from(instruction.in[instruction.in.size() / 2]), from(instruction.in.back()), end_ - begin_);
+      ++at;
+    } else if (const ir::Effect kind = info(instruction.op).effect;
+               kind >= ir::Effect::Opens && !is_domain(instruction.op)) {
+      at = control(instruction, at);
+      if (at == stopped) return false;
+    } else {
+      if (!effect(instruction)) pipeline_op(instruction);
+      if (kind != ir::Effect::Local && has_stopped()) return false;
+      ++at;
+    }
+  }
+  return true;
+}
+
+/// Gives the next instruction.
+std::uint32_t Machine::control(const Instruction& instruction, std::uint32_t at) {
+  Waiting& region = waiting_[instruction.level];
+  const auto move_lanes = [&](Mask& to, Mask& from) {
+    for (std::size_t word = 0; word < words_; ++word) to[word] |= std::exchange(from[word], 0);
+  };
+  switch (instruction.op) {
+    case Op::If: {
+      const Mask taken = true_lanes(instruction.in[0]);
+      for (std::size_t word = 0; word < words_; ++word)
+        region.midway[word] = std::exchange(active_[word], taken[word]) & ~taken[word];
+      break;
+    }
+    case Op::Else:
+      move_lanes(region.at_end, active_);
+      move_lanes(active_, region.midway);
+      break;
+    case Op::Break: move_lanes(region.at_end, active_); break;
+    case Op::Continue: move_lanes(region.midway, active_); break;
+    case Op::End:
+      move_lanes(active_, region.midway);
+      if (instruction.loop_start != 0 && refresh()) return has_stopped() ? stopped : instruction.loop_start;
+      move_lanes(active_, region.at_end);
+      break;
+    default: return at + 1;
+  }
+  return refresh() ? at + 1 : instruction.jump;
+}
+
+template <class T>
+void Machine::move(const Instruction& instruction) {
+  const auto access = std::bit_cast<ir::Access>(instruction.immediate);
+  const auto* const roots = lanes_of<std::uint64_t>(instruction.in[0]);
+  const auto* const offsets = lanes_of<std::uint64_t>(instruction.in[1]);
+  const auto address = [roots, offsets, displacement = access.displacement](std::size_t lane) {
+    return roots[lane] + offsets[lane] + displacement;
+  };
+  // A failed Check stops the machine at once, so no access here ever has a false guard.
+  const bool reads = instruction.op == Op::Read;
+  T* const values = lanes_of<T>(reads ? instruction.out : instruction.in[3]);
+  if ((access.alignment | access.displacement) % sizeof(T) != 0) {
+    for_each_active([&](std::size_t lane) {
+      std::memcpy(reads ? static_cast<void*>(values + lane) : pointer_to(address(lane)),
+                  reads ? static_cast<void*>(pointer_to(address(lane))) : values + lane, sizeof(T));
+    });
+  } else if (reads) {
+    for_each_active(
+        [values, address](std::size_t lane) { values[lane] = cell<T>(address(lane)).load(std::memory_order_relaxed); });
+  } else {
+    for_each_active(
+        [values, address](std::size_t lane) { cell<T>(address(lane)).store(values[lane], std::memory_order_relaxed); });
+  }
+}
+
+template <class T>
+void Machine::update(const Instruction& instruction) {
+  const auto access = std::bit_cast<ir::Access>(instruction.immediate);
+  for_each_active([&](std::size_t lane) {
+    const std::atomic_ref<T> target = cell<T>(lanes_of<std::uint64_t>(instruction.in[0])[lane] +
+                                              lanes_of<std::uint64_t>(instruction.in[1])[lane] + access.displacement);
+    const T given = lanes_of<T>(instruction.in.back())[lane];
+    if (access.atomic == AtomicOp::Store) return target.store(given);
+    T old = access.atomic == AtomicOp::Cas ? lanes_of<T>(instruction.in[3])[lane] : target.load();
+    if (access.atomic == AtomicOp::Cas) target.compare_exchange_strong(old, given);
+    if (access.atomic == AtomicOp::Exchange) old = target.exchange(given);
+    while (instruction.combine != nullptr) {
+      const auto wanted = static_cast<T>(ir::evaluate(instruction.combine, old, given));
+      if ((wanted == old && access.order == ir::Order::Relaxed) || target.compare_exchange_weak(old, wanted)) break;
+    }
+    lanes_of<T>(instruction.out)[lane] = old;
+  });
+}
+
+/// With no extents, this is a group: its index is the same in all lanes, and the second index is the lane.
+void Machine::index(const Instruction& instruction) {
+  if (extents_.empty() && instruction.immediate == 0) return broadcast(instruction.out, first_, begin_, end_);
+  if (extents_.empty())
+    return for_each_active([lanes = lanes_of<std::uint32_t>(instruction.out)](std::size_t lane) {
+      lanes[lane] = static_cast<std::uint32_t>(lane);
+    });
+  auto* const out = lanes_of<std::uint64_t>(instruction.out);
+  if (extents_.size() == 1)
+    return for_each_active([out, first = first_](std::size_t lane) { out[lane] = first + lane; });
+  std::uint64_t period = 1;
+  for (const std::uint64_t inner : extents_.subspan(instruction.immediate + 1)) period *= inner;
+  const std::uint64_t extent = extents_[instruction.immediate];
+  std::uint64_t phase = first_ % period;
+  std::uint64_t position = first_ / period % extent;
+  for (std::size_t lane = 0; lane < end_; ++lane) {
+    out[lane] = position;
+    if (++phase < period) continue;
+    phase = 0;
+    position = position + 1 == extent ? 0 : position + 1;
+  }
+}
+
+void Machine::storage(const Instruction& instruction) {
+  const auto declared = std::bit_cast<ir::Storage>(instruction.immediate);
+  if (instruction.op == Op::Shared) {
+    if (declared.uninit == 0) std::memset(&shared_[instruction.jump], 0, declared.bytes);
+    return broadcast(instruction.out, address_of(&shared_[instruction.jump]), begin_, end_);
+  }
+  for_each_active([&](std::size_t lane) {
+    std::byte* const own = &private_[lane * routine_.private_bytes + instruction.jump];
+    if (declared.uninit == 0) std::memset(own, 0, declared.bytes);
+    put(instruction.out, lane, address_of(own));
+  });
+}
+
+void Machine::exchange(const Instruction& instruction) {
+  const Register value = instruction.in[0];
+  const Mask votes = instruction.op == Op::Ballot || instruction.op == Op::GroupAny ? true_lanes(value) : active_;
+  if (instruction.op == Op::GroupAny) return broadcast(instruction.out, votes == Mask{} ? 0 : 1, begin_, end_);
+  for_each_active([&](std::size_t lane) {
+    const std::size_t warp = lane & ~std::size_t{ir::warp_size - 1};
+    if (instruction.op == Op::Shuffle)
+      return put(instruction.out, lane, get(value, warp + get(instruction.in[1], lane) % ir::warp_size));
+    auto members = static_cast<std::uint32_t>(votes[warp / word_bits] >> warp % word_bits);
+    for (std::size_t other = 0; instruction.op == Op::Match && other < ir::warp_size; ++other) {
+      if (get(value, warp + other) != get(value, lane)) members &= ~(1U << other);
+    }
+    put(instruction.out, lane, members);
+  });
+}
+
+void Machine::check(const Instruction& instruction) {
+  const Mask holds = true_lanes(instruction.in[0]);
+  for (std::size_t word = 0; word < words_; ++word) {
+    if (holds[word] == active_[word]) continue;
+    const std::size_t lane = word * word_bits + std::countr_zero(active_[word] & ~holds[word]);
+    const auto site = static_cast<std::uint32_t>(instruction.immediate + 1);
+    if (std::uint32_t clear = 0; cell<std::uint32_t>(frame_[abi::StatusSlot]).compare_exchange_strong(clear, site)) {
+      *pointer_to<abi::Mailbox>(frame_[abi::MailboxSlot]) = {site, 0, get(instruction.in[1], lane),
+                                                             get(instruction.in[2], lane)};
+    }
+    return;
+  }
+}
+
+void Machine::log(const Instruction& instruction) {
+  for_each_active([&](std::size_t lane) {
+    const std::uint64_t start = cell<std::uint64_t>(frame_[abi::LogSlot]).fetch_add(8 * (1 + instruction.in.size()));
+    if (start >= limits::print_bytes) return;
+    auto* record = pointer_to<std::uint64_t>(frame_[abi::LogSlot] + abi::log_header + start);
+    *record = instruction.immediate;
+    for (const Register value : instruction.in) *++record = get(value, lane);
+  });
+}
+
+/// False for what only a pipeline can do.
+bool Machine::effect(const Instruction& instruction) {
+  switch (instruction.op) {
+    case Op::Set:
+      with_size(instruction.in[0].size, [&]<class T>(T) {
+        for_each_active([to = lanes_of<T>(instruction.in[0]), from = lanes_of<T>(instruction.in[1])](std::size_t lane) {
+          to[lane] = from[lane];
+        });
+      });
+      break;
+    case Op::Read:
+    case Op::Write: with_size(instruction.type.size(), [&]<class T>(T) { move<T>(instruction); }); break;
+    case Op::Update:
+      instruction.type.size() == 8 ? update<std::uint64_t>(instruction) : update<std::uint32_t>(instruction);
+      break;
+    case Op::Index: index(instruction); break;
+    case Op::Shared:
+    case Op::Private: storage(instruction); break;
+    case Op::GroupAny:
+    case Op::Ballot:
+    case Op::Shuffle:
+    case Op::Match: exchange(instruction); break;
+    case Op::Check: check(instruction); break;
+    case Op::Log: log(instruction); break;
+    // A read-modify-write orders as a fence does, and ThreadSanitizer understands it.
+    case Op::Fence: cell<std::uint32_t>(frame_[abi::StatusSlot]).fetch_or(0); break;
+    case Op::Barrier:
+    case Op::WarpBarrier: break;  // Lanes in lockstep have always met.
+    default: return false;
+  }
+  return true;
+}
+
+}  // namespace gyre::cpu

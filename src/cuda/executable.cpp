@@ -1,0 +1,287 @@
+#include "cuda/executable.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "cuda/graph.hpp"
+#include "cuda/stream.hpp"
+#include "support/checked.hpp"
+#include "support/probe.hpp"
+
+namespace gyre::cuda {
+namespace {
+
+using passes::Step;
+namespace abi = passes::abi;
+
+bool is_launch(const Step& step) { return step.kind == Step::Launch || step.kind == Step::Foreign; }
+
+class Compiled final : public runtime::Executable {
+ public:
+  Compiled(const runtime::Request& request, const Context& context, Library& library, runtime::Backend& backend)
+      : context(context), backend(backend), foreign_sources(request.program.body.foreign) {
+    plan = passes::split(request.program, {.only_kernels = request.for_batches});
+    kernels = library.load(kernel_sources(plan, request.for_batches), request.prebuilt);
+    for (const auto& kernel : foreign_sources) foreign.push_back(library.load(*kernel));
+    // Equal lists of arguments share their place in the table.
+    std::map<std::vector<std::uint32_t>, std::size_t> known;
+    for (const Step& step : plan.steps) {
+      const bool from_table = step.kind == Step::Launch && kernels[step.kernel].from_table;
+      const bool is_new = from_table && known.try_emplace(step.arguments, table_slots.size()).second;
+      if (is_new) table_slots.insert(table_slots.end(), step.arguments.begin(), step.arguments.end());
+      table_offsets.push_back(from_table ? known[step.arguments] : 0);
+    }
+    plan.kernels.clear();
+  }
+
+  /// A loop that the host checks blocks, and so does queueing more than the driver has room for.
+  [[nodiscard]] bool needs_host(std::span<const std::uint64_t> frame) const override {
+    constexpr double most_launches = 256;
+    double launches = 0;
+    std::vector<std::pair<std::uint32_t, double>> repeats;
+    for (std::uint32_t i = 0; i < plan.steps.size(); ++i) {
+      const Step& step = plan.steps[i];
+      while (!repeats.empty() && repeats.back().first <= i) repeats.pop_back();
+      const double times = repeats.empty() ? 1 : repeats.back().second;
+      if (step.kind == Step::Loop) return true;
+      if (step.kind == Step::Repeat)
+        repeats.emplace_back(step.end, times * static_cast<double>(frame[step.arguments[0]]));
+      launches += times;
+    }
+    return launches > most_launches;
+  }
+
+  void run(runtime::Execution& execution) override;
+
+  void export_code(runtime::MachineCode& into) const override {
+    for (const LoadedKernel& kernel : kernels) into.try_emplace(kernel.module->built_key, kernel.module->image.pack());
+  }
+
+  /// Each stream has its own graphs, since the launches of one graph never overlap.
+  struct ChainSlot {
+    std::unique_ptr<Chain> chain;
+    bool was_wanted = false;
+  };
+  ChainSlot& chain_slot(const Stream& stream, std::uint32_t first_step, std::size_t copies) {
+    const std::scoped_lock lock(mutex_);
+    return chains_[{&stream, first_step, copies}];
+  }
+
+  const Context& context;
+  runtime::Backend& backend;
+  std::vector<std::shared_ptr<const ir::ForeignKernel>> foreign_sources;
+  std::vector<LoadedKernel> kernels, foreign;
+  std::vector<std::uint32_t> table_slots;
+  std::vector<std::size_t> table_offsets;  ///< For each step.
+
+ private:
+  std::mutex mutex_;
+  std::map<std::tuple<const Stream*, std::uint32_t, std::size_t>, ChainSlot> chains_;
+};
+
+/// Queues the steps of a plan, for one run or for all the items of a batch at once.
+class Executor {
+ public:
+  Executor(Compiled& compiled, runtime::Execution& execution)
+      : compiled_(compiled),
+        steps_(compiled.plan.steps),
+        execution_(execution),
+        stream_(static_cast<Stream&>(execution.stream())),
+        meters_(compiled.backend.meters),
+        frame_(execution.frame(0)) {}
+
+  void run() {
+    if (!compiled_.table_slots.empty()) {
+      std::vector<std::uint64_t> words;
+      words.reserve(execution_.items() * compiled_.table_slots.size());
+      for (std::size_t item = 0; item < execution_.items(); ++item) {
+        const std::span<const std::uint64_t> frame = execution_.frame(item);
+        for (const std::uint32_t slot : compiled_.table_slots) words.push_back(frame[slot]);
+      }
+      table_ = execution_.argument_table(words);
+    }
+    steps(0, static_cast<std::uint32_t>(steps_.size()));
+  }
+
+ private:
+  static constexpr std::size_t most_items = 65535;  // A grid's second dimension.
+  static constexpr std::size_t chain_nodes = 128, least_chain = 6;
+
+  [[nodiscard]] std::uint64_t argument(const Step& step, std::size_t which) const {
+    return frame_[step.arguments[which]];
+  }
+
+  void steps(std::uint32_t begin, std::uint32_t end) {
+    for (std::uint32_t at = begin; at < end;) {
+      const Step& step = steps_[at];
+      std::uint32_t next = step.kind >= Step::If ? step.end : at + 1;
+      switch (step.kind) {
+        case Step::Launch:
+        case Step::Foreign:
+          while (next < end && is_launch(steps_[next])) ++next;
+          launches(at, next, 1);
+          break;
+        case Step::Fill:
+        case Step::Copy: transfer(step); break;
+        case Step::If: argument(step, 0) != 0 ? steps(at + 1, step.middle) : steps(step.middle, step.end); break;
+        case Step::Repeat: repeat(at + 1, step.end, argument(step, 0)); break;
+        case Step::Loop: loop(at + 1, step.end); break;
+      }
+      at = next;
+    }
+  }
+
+  void transfer(const Step& step) {
+    const std::uint64_t count = argument(step, step.kind == Step::Fill ? 1 : 2);
+    if (count == 0) return;
+    if (probing()) execution_.begin_step(step.name);
+    if (step.kind == Step::Copy) {
+      if (argument(step, 0) != argument(step, 1)) stream_.copy(argument(step, 0), argument(step, 1), count * step.unit);
+      return;
+    }
+    const std::uint32_t unit = std::min(step.unit, 4U);
+    stream_.fill(argument(step, 0), count * (step.unit / unit), static_cast<std::uint32_t>(argument(step, 2)), unit);
+  }
+
+  void repeat(std::uint32_t begin, std::uint32_t end, std::uint64_t times) {
+    if (std::all_of(steps_.begin() + begin, steps_.begin() + end, is_launch)) return launches(begin, end, times);
+    for (; times > 0 && keep_pace(0); --times) steps(begin, end);
+  }
+
+  /// Rounds past the last do nothing, so the host queues more and more of them between its looks.
+  void loop(std::uint32_t begin, std::uint32_t end) {
+    constexpr std::uint64_t most_rounds = 32;
+    const bool nests = std::any_of(steps_.begin() + begin, steps_.begin() + end,
+                                   [](const Step& step) { return step.kind >= Step::Repeat; });
+    for (std::uint64_t rounds = 1;; rounds = nests ? 1 : std::min(2 * rounds, most_rounds)) {
+      repeat(begin, end, rounds);
+      execution_.wait();
+      bool goes_on = false;
+      for (std::size_t item = 0; item < execution_.items(); ++item) {
+        const auto& posted = *runtime::pointer_to<const abi::Mailbox>(execution_.frame(item)[abi::MailboxSlot]);
+        goes_on = goes_on || (posted.skip == 0 && posted.site == 0);
+      }
+      if (!goes_on || execution_.has_stopped()) return;
+    }
+  }
+
+  /// Stays only a little ahead of the device, so that a stop leaves little to drain. False once the run has stopped.
+  bool keep_pace(std::size_t queued) {
+    constexpr std::size_t lead = 2048;
+    if ((since_mark_ += queued) >= lead) {
+      if (marks_ > 0) stream_.await_mark(runtime::marks::pace + (marks_ - 1) % 2);
+      stream_.mark(runtime::marks::pace + marks_++ % 2);
+      since_mark_ = 0;
+    }
+    return !execution_.has_stopped();
+  }
+
+  /// 0 if the step has nothing to do.
+  [[nodiscard]] unsigned blocks(const Step& step, const passes::gpu::Geometry& geometry) const {
+    if (step.kind == Step::Foreign) return static_cast<unsigned>(frame_[step.extents[0]]);
+    if (geometry.work_per_block == 0) return 1;
+    constexpr unsigned threads_per_processor = 2048;
+    constexpr unsigned blocks_per_processor = 32;
+    if (step.extents.empty())
+      return compiled_.backend.info.processors *
+             std::min(threads_per_processor / geometry.threads, blocks_per_processor);
+    // Past this, blocks stride. Each one that a stopped run still has to start delays the stop.
+    constexpr std::uint64_t most_blocks = 1U << 19;
+    std::uint64_t most_work = 0;
+    for (std::size_t item = 0; item < execution_.items(); ++item) {
+      const std::span<const std::uint64_t> frame = execution_.frame(item);
+      std::uint64_t work = 1;
+      for (const std::uint32_t extent : step.extents) work *= frame[extent];
+      most_work = std::max(most_work, work);
+    }
+    return static_cast<unsigned>(
+        std::min(ceil_div(most_work, geometry.work_per_block), ceil_div(most_blocks, execution_.items())));
+  }
+
+  void describe(std::uint32_t at, std::size_t first_item, Launch& launch) const {
+    const Step& step = steps_[at];
+    const LoadedKernel& kernel = (step.kind == Step::Foreign ? compiled_.foreign : compiled_.kernels)[step.kernel];
+    launch.function = kernel.function;
+    launch.blocks = blocks(step, kernel.geometry);
+    launch.items = static_cast<unsigned>(std::min(execution_.items() - first_item, most_items));
+    launch.threads = kernel.geometry.threads;
+    launch.shared_bytes = kernel.geometry.shared_bytes;
+    launch.is_cooperative = step.kind == Step::Foreign && compiled_.foreign_sources[step.kernel]->cooperative;
+    launch.arguments.clear();
+    if (kernel.from_table) {
+      const std::uint64_t stride = 8 * compiled_.table_slots.size();
+      launch.arguments = {table_ + first_item * stride + 8 * compiled_.table_offsets[at], stride};
+    } else {
+      for (const std::uint32_t slot : step.arguments) launch.arguments.push_back(frame_[slot]);
+    }
+  }
+
+  /// Replays as many of the rounds as it can from a graph, and gives how many are left.
+  std::uint64_t replay(std::uint32_t begin, std::uint32_t end, std::uint64_t times) {
+    const std::size_t count = end - begin;
+    // Sizes are powers of two, so that few graphs serve all counts.
+    const std::size_t copies = std::bit_floor(std::min<std::uint64_t>(times, ceil_div(chain_nodes, count)));
+    if (count * copies < least_chain || execution_.items() > most_items || probing()) return times;
+    std::vector<Launch> all(count);
+    for (std::uint32_t at = begin; at < end; ++at) {
+      Launch& launch = all[at - begin];
+      describe(at, 0, launch);
+      launch.blocks = std::max(launch.blocks, 1U);
+      if (launch.is_cooperative) return times;
+    }
+    // Building a graph costs about as much as launching its nodes twice, so it waits until it would be reused.
+    Compiled::ChainSlot& slot = compiled_.chain_slot(stream_, begin, copies);
+    if (!std::exchange(slot.was_wanted, true) && times < 4 * copies) return times;
+    if (slot.chain) {
+      slot.chain->update(all);
+    } else {
+      slot.chain = std::make_unique<Chain>(compiled_.context, all, copies);
+      meters_.graphs_built += 1;
+    }
+    for (; times >= copies; times -= copies) {
+      if (!keep_pace(count * copies)) return 0;
+      slot.chain->queue(stream_.handle());
+      meters_.graph_launches += 1;
+    }
+    return times == 0 ? 0 : replay(begin, end, times);
+  }
+
+  void launches(std::uint32_t begin, std::uint32_t end, std::uint64_t times) {
+    if (begin == end || times == 0) return;
+    thread_local Launch launch;
+    for (times = replay(begin, end, times); times > 0 && keep_pace(end - begin); --times) {
+      for (std::uint32_t at = begin; at < end; ++at) {
+        if (probing()) execution_.begin_step(steps_[at].name);
+        for (std::size_t first_item = 0; first_item < execution_.items(); first_item += most_items) {
+          describe(at, first_item, launch);
+          if (launch.blocks == 0) continue;
+          launch.queue(compiled_.context, stream_.handle());
+          meters_.launches += 1;
+        }
+      }
+    }
+  }
+
+  Compiled& compiled_;
+  const std::vector<Step>& steps_;
+  runtime::Execution& execution_;
+  Stream& stream_;
+  runtime::Meters& meters_;
+  std::span<const std::uint64_t> frame_;
+  std::uint64_t table_ = 0;
+  std::size_t since_mark_ = 0, marks_ = 0;
+};
+
+void Compiled::run(runtime::Execution& execution) {
+  const Context::Scope scope(context);
+  Executor(*this, execution).run();
+}
+
+}  // namespace
+
+std::unique_ptr<runtime::Executable> compile(const runtime::Request& request, const Context& context, Library& library,
+                                             runtime::Backend& backend) {
+  return std::make_unique<Compiled>(request, context, library, backend);
+}
+
+}  // namespace gyre::cuda

@@ -1,0 +1,82 @@
+#include "cuda/stream.hpp"
+
+namespace gyre::cuda {
+namespace {
+
+constexpr std::size_t ordering_event = ~std::size_t{0};
+
+}  // namespace
+
+Stream::Stream(const Context& context)
+    : context_(context),
+      handle_(create<StreamHandle>(context, "create a stream", &Driver::cuStreamCreate, unsigned{non_blocking})) {}
+
+void Stream::copy(std::uint64_t to, std::uint64_t from, std::uint64_t bytes) {
+  context_.call("queue a copy", &Driver::cuMemcpyAsync, to, from, bytes, handle());
+}
+
+void Stream::fill(std::uint64_t address, std::uint64_t count, std::uint32_t pattern, std::size_t unit) {
+  constexpr std::string_view action = "queue a fill";
+  if (unit == 4) return context_.call(action, &Driver::cuMemsetD32Async, address, pattern, count, handle());
+  if (unit == 2)
+    return context_.call(action, &Driver::cuMemsetD16Async, address, static_cast<std::uint16_t>(pattern), count,
+                         handle());
+  context_.call(action, &Driver::cuMemsetD8Async, address, static_cast<std::uint8_t>(pattern), count, handle());
+}
+
+CUevent_st* Stream::event(std::size_t number) {
+  const std::scoped_lock lock(mutex_);
+  EventHandle& event = events_[number];
+  const bool is_timed =
+      number <= runtime::marks::finish || (number >= runtime::marks::steps && number != ordering_event);
+  if (!event)
+    event = create<EventHandle>(context_, "create an event", &Driver::cuEventCreate,
+                                is_timed ? 0U : unsigned{disable_timing});
+  return event.get();
+}
+
+/// A wait binds to the event's latest record, so one event serves every time.
+void Stream::order(CUstream_st* first, CUstream_st* second) {
+  CUevent_st* const reached = event(ordering_event);
+  context_.call("record an event", &Driver::cuEventRecord, reached, first);
+  context_.call("order two streams", &Driver::cuStreamWaitEvent, second, reached, 0U);
+}
+
+void Stream::follow(runtime::Stream& other) { order(static_cast<Stream&>(other).handle(), handle()); }
+
+void Stream::follow_foreign(void* stream) {
+  int is_capturing = 0;
+  context_.call("use the caller's stream", &Driver::cuStreamIsCapturing, static_cast<CUstream_st*>(stream),
+                &is_capturing);
+  if (is_capturing != 0)
+    throw Error(ErrorKind::Argument, "the caller's stream is being captured into a graph",
+                "run Gyre outside the capture");
+  order(static_cast<CUstream_st*>(stream), handle());
+}
+
+void Stream::lead_foreign(void* stream) { order(handle(), static_cast<CUstream_st*>(stream)); }
+
+void Stream::mark(std::size_t number) {
+  context_.call("record an event", &Driver::cuEventRecord, event(number), handle());
+}
+
+void Stream::await_mark(std::size_t number) {
+  context_.call("wait for an event", &Driver::cuEventSynchronize, event(number));
+}
+
+double Stream::microseconds_between(std::size_t first, std::size_t second) {
+  float milliseconds = 0;
+  context_.call("time two events", &Driver::cuEventElapsedTime, &milliseconds, event(first), event(second));
+  return milliseconds * 1000.0;
+}
+
+bool Stream::is_idle() {
+  const Context::Scope scope(context_);
+  const Status status = context_.driver.cuStreamQuery(handle());
+  if (status != not_ready) context_.driver.check(status, "look at a stream");
+  return status == success;
+}
+
+void Stream::synchronize() { context_.call("wait for a stream", &Driver::cuStreamSynchronize, handle()); }
+
+}  // namespace gyre::cuda

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "cuda/context.hpp"
+#include "runtime/backend.hpp"
+
+namespace gyre::cuda {
+
+class Stream final : public runtime::Stream {
+ public:
+  explicit Stream(const Context& context);
+
+  void copy(std::uint64_t to, std::uint64_t from, std::uint64_t bytes) override;
+  void fill(std::uint64_t address, std::uint64_t count, std::uint32_t pattern, std::size_t unit) override;
+  void follow(runtime::Stream& other) override;
+  void follow_foreign(void* stream) override;
+  void lead_foreign(void* stream) override;
+  void mark(std::size_t number) override;
+  void await_mark(std::size_t number) override;
+  double microseconds_between(std::size_t first, std::size_t second) override;
+  bool is_idle() override;
+  void synchronize() override;
+
+  [[nodiscard]] CUstream_st* handle() const { return handle_.get(); }
+
+ private:
+  void order(CUstream_st* first, CUstream_st* second);
+  CUevent_st* event(std::size_t number);
+
+  const Context& context_;
+  StreamHandle handle_;
+  std::mutex mutex_;
+  std::map<std::size_t, EventHandle> events_;
+};
+
+}  // namespace gyre::cuda

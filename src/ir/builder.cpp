@@ -1,0 +1,181 @@
+#include "ir/builder.hpp"
+
+#include <algorithm>
+
+#include "ir/evaluate.hpp"
+#include "support/limits.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace gyre::ir {
+namespace {
+
+std::uint64_t natural_access(Type type, std::uint32_t displacement, AtomicOp op = {}, Order order = {}) {
+  return pack(Access{displacement, static_cast<std::uint8_t>(type.size()), op, order});
+}
+
+}  // namespace
+
+Value Builder::emit(Op op, Type type, Operands operands, std::uint64_t immediate) {
+  if (function.size() >= limits::operations) {
+    fail(here, concat(ticked(function.name), " has more than ", limits::operations, " operations"),
+         "use loops where it repeats itself: every call is inlined and every `unroll for` written out",
+         ErrorKind::Limit);
+  }
+  function.code.push_back({op, 0, static_cast<std::uint32_t>(function.operand_pool.size()),
+                           static_cast<std::uint32_t>(operands.size()), type, immediate, here});
+  function.operand_pool.insert(function.operand_pool.end(), operands.begin(), operands.end());
+  return {function.size() - 1};
+}
+
+Value Builder::fold(Op op, Type type, Operands operands, std::uint64_t immediate) {
+  if (!is_pure(op) || !std::ranges::all_of(operands, &Value::is_constant)) return emit(op, type, operands, immediate);
+  const bool faults = (op == Op::Div || op == Op::Rem) && type.is_integer() && function.equals(operands[1], 0);
+  if (faults) return emit(op, type, operands);
+  std::array<std::uint64_t, 3> in{};
+  std::ranges::transform(operands, in.begin(), [&](Value value) { return function.constant(value).bits; });
+  return constant(type, evaluate(evaluator(op, function.type(operands.back()), type), in[0], in[1], in[2]));
+}
+
+Value Builder::parameter(Type type, std::string_view name, Value default_value) {
+  function.defaults.push_back(default_value);
+  return named(emit(Op::Param, type), name);
+}
+
+Value Builder::named(Value value, std::string_view name) {
+  if (!value.is_constant() && !name.empty() && function[value].name == 0) function.code[value.id].name = text(name);
+  return value;
+}
+
+std::uint32_t Builder::text(std::string_view text) {
+  function.texts.emplace_back(text);
+  return static_cast<std::uint32_t>(function.texts.size() - 1);
+}
+
+std::uint32_t Builder::callee(const FunctionPtr& callee) {
+  const auto [entry, added] = callees_.try_emplace(callee.get(), function.callees.size());
+  if (added) function.callees.push_back(callee);
+  return entry->second;
+}
+
+Value Builder::constant(Type type, std::uint64_t bits) {
+  bits &= all_ones(type);
+  const Value next{static_cast<std::uint32_t>(function.constants.size()) | Value::constant_bit};
+  const auto [entry, added] = scalars_.try_emplace({type.kind(), bits}, next);
+  if (added) function.constants.push_back({type, bits});
+  return entry->second;
+}
+
+Value Builder::aggregate(Type type, std::string_view bytes) {
+  if (type.is_scalar()) return constant(type, load_bits(type, bytes.data()));
+  Value& known = aggregates_[std::hash<std::string_view>()(bytes)];
+  if (known && function.type(known) == type && function.texts[function.constant(known).bits] == bytes) return known;
+  function.constants.push_back({type, text(bytes)});
+  return known = {static_cast<std::uint32_t>(function.constants.size() - 1) | Value::constant_bit};
+}
+
+Value Builder::import(const Function& from, Value value) {
+  const Constant original = from.constant(value);
+  if (original.type.is_scalar()) return constant(original.type, original.bits);
+  return aggregate(original.type, from.texts[original.bits]);
+}
+
+std::string Builder::bytes(Value constant) const {
+  const Constant& held = function.constant(constant);
+  if (!held.type.is_scalar()) return function.texts[held.bits];
+  return {reinterpret_cast<const char*>(&held.bits), held.type.size()};
+}
+
+Value Builder::zero(Type type) { return aggregate(type, std::string(type.size(), '\0')); }
+
+std::optional<std::uint64_t> Builder::bits(Value value) const {
+  if (!value.is_constant() || !type(value).is_scalar()) return std::nullopt;
+  return function.constant(value).bits;
+}
+
+Value Builder::apply(Op op, Operands operands) {
+  return fold(op, is_comparison(op) ? Type(Type::Bool) : type(operands.back()), operands);
+}
+
+Value Builder::add(Value a, Value b) {
+  if (function.equals(a, 0)) return b;
+  return function.equals(b, 0) ? a : apply(Op::Add, {a, b});
+}
+
+Value Builder::both(Value a, Value b) {
+  if (a.is_constant()) return function.equals(a, 0) ? a : b;
+  if (b.is_constant()) return function.equals(b, 0) ? b : a;
+  return apply(Op::And, {a, b});
+}
+
+Value Builder::select(Value condition, Value a, Value b) {
+  if (condition.is_constant()) return function.equals(condition, 0) ? b : a;
+  return a == b ? a : apply(Op::Select, {condition, a, b});
+}
+
+Value Builder::trip_count(Value begin, Value end, Value step) {
+  const Type wrapping = unsigned_type(type(begin).size());
+  const Value distance = convert(convert(apply(Op::Sub, {end, begin}), wrapping), Type::U64);
+  Value trips = distance;
+  if (!function.equals(step, 1)) {
+    trips = add(apply(Op::Div, {apply(Op::Sub, distance, 1), convert(step, Type::U64)}), u64(1));
+  }
+  return select(apply(Op::Lt, {begin, end}), trips, u64(0));
+}
+
+Value Builder::read(Type type, Value address, std::uint32_t displacement) {
+  return emit(Op::Read, type, {address, u64(0), boolean(true)}, natural_access(type, displacement));
+}
+
+void Builder::write(Value address, std::uint32_t displacement, Value value) {
+  emit(Op::Write, {}, {address, u64(0), boolean(true), value}, natural_access(type(value), displacement));
+}
+
+Value Builder::update(AtomicOp op, Order order, Type type, Value address, std::uint32_t displacement, Operands values) {
+  std::vector<Value> all{address, u64(0), boolean(true)};
+  all.insert(all.end(), values.begin(), values.end());
+  return emit(Op::Update, op == AtomicOp::Store ? Type() : type, all, natural_access(type, displacement, op, order));
+}
+
+void Builder::truncate(std::uint32_t size) {
+  if (size == function.size()) return;
+  function.operand_pool.resize(function.code[size].first_operand);
+  function.code.resize(size);
+}
+
+Rewriter::Rewriter(const Function& source)
+    : source(source), map_(source.size()), constant_map_(source.constants.size()) {
+  function.kind = source.kind;
+  function.name = source.name;
+  function.where = source.where;
+  function.sources = source.sources;
+  function.foreign = source.foreign;
+}
+
+Value Rewriter::import_once(Value old) {
+  Value& known = constant_map_[old.id & ~Value::constant_bit];
+  if (!known) known = import(source, old);
+  return known;
+}
+
+std::vector<Value> Rewriter::operands(std::uint32_t at) {
+  std::vector<Value> all;
+  all.reserve(source.code[at].operand_count);
+  for (const Value old : source.operands(at)) all.push_back(mapped(old));
+  return all;
+}
+
+Value Rewriter::copy(std::uint32_t at) {
+  const Inst& inst = source.code[at];
+  here = inst.where;
+  if (inst.op == Op::Param) return map_[at] = parameter(inst.type, source.texts[inst.name]);
+  scratch_.clear();
+  for (const Value old : source.operands(at)) scratch_.push_back(mapped(old));
+  return map_[at] = named(fold(inst.op, inst.type, scratch_, inst.immediate), source.texts[inst.name]);
+}
+
+void Rewriter::copy(std::uint32_t begin, std::uint32_t end) {
+  for (std::uint32_t at = begin; at < end; ++at) copy(at);
+}
+
+}  // namespace gyre::ir

@@ -1,0 +1,129 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/function.hpp"
+
+namespace gyre::ir {
+
+/// A view of operands that a braced list or a container converts to. For parameters only.
+struct Operands : std::span<const Value> {
+  Operands() = default;
+  Operands(std::initializer_list<Value> values) : std::span<const Value>(values.begin(), values.size()) {}
+  Operands(std::span<const Value> values) : std::span<const Value>(values) {}
+  Operands(const std::vector<Value>& values) : std::span<const Value>(values) {}
+};
+
+/// Appends to a function. Pure ops on constants fold as they are built, so no function holds one.
+class Builder {
+ public:
+  Function function;
+  Location here;  ///< Given to what is built next.
+
+  /// Appends exactly this. `operands` must not point into `function`.
+  Value emit(Op op, Type type = {}, Operands operands = {}, std::uint64_t immediate = 0);
+  /// As emit(), but folds a pure op on constants.
+  Value fold(Op op, Type type, Operands operands, std::uint64_t immediate = 0);
+  Value parameter(Type type, std::string_view name, Value default_value = {});
+  /// Names an instruction that has no name yet.
+  Value named(Value value, std::string_view name);
+  std::uint32_t text(std::string_view text);
+  std::uint32_t callee(const FunctionPtr& callee);
+
+  Value constant(Type type, std::uint64_t bits);
+  Value aggregate(Type type, std::string_view bytes);
+  /// The same constant as `value` is in another function.
+  Value import(const Function& from, Value value);
+  /// The bytes of a constant.
+  [[nodiscard]] std::string bytes(Value constant) const;
+  Value zero(Type type);
+  Value u32(std::uint32_t value) { return constant(Type::U32, value); }
+  Value u64(std::uint64_t value) { return constant(Type::U64, value); }
+  Value boolean(bool value) { return constant(Type::Bool, value ? 1 : 0); }
+  [[nodiscard]] Type type(Value value) const { return function.type(value); }
+  [[nodiscard]] std::optional<std::uint64_t> bits(Value value) const;
+
+  /// A pure op, with the type that its rule gives.
+  Value apply(Op op, Operands operands);
+  Value apply(Op op, Value a, std::uint64_t b) { return apply(op, {a, constant(type(a), b)}); }
+  Value convert(Value value, Type to) { return type(value) == to ? value : fold(Op::Convert, to, {value}); }
+  Value bitcast(Value value, Type to) { return type(value) == to ? value : fold(Op::Bitcast, to, {value}); }
+
+  // For passes. These also drop operands that change nothing, so that generated code stays short.
+  Value add(Value a, Value b);
+  Value scale(Value a, std::uint64_t factor) { return factor == 1 ? a : apply(Op::Mul, a, factor); }
+  Value both(Value a, Value b);
+  Value negate(Value condition) { return apply(Op::Not, {condition}); }
+  Value select(Value condition, Value a, Value b);
+  /// How often a For with these operands runs, as a u64.
+  Value trip_count(Value begin, Value end, Value step);
+
+  Value variable(Value initial) { return emit(Op::Var, type(initial), {initial}); }
+  Value get(Value cell) { return emit(Op::Get, type(cell), {cell}); }
+  void set(Value cell, Value value) { emit(Op::Set, {}, {cell, value}); }
+  Value special(Special which) { return emit(Op::Register, Type::U32, {}, static_cast<std::uint64_t>(which)); }
+  /// Unguarded, naturally aligned accesses at a constant distance from an address.
+  Value read(Type type, Value address, std::uint32_t displacement);
+  void write(Value address, std::uint32_t displacement, Value value);
+  Value update(AtomicOp op, Order order, Type type, Value address, std::uint32_t displacement, Operands values = {});
+
+  void end() { emit(Op::End); }
+  void when(Value condition, const auto& then) {
+    emit(Op::If, {}, {condition});
+    then();
+    end();
+  }
+  void when(Value condition, const auto& then, const auto& otherwise) {
+    emit(Op::If, {}, {condition});
+    then();
+    emit(Op::Else);
+    otherwise();
+    end();
+  }
+  void break_if(Value condition, Value target) {
+    when(condition, [&] { emit(Op::Break, {}, {target}); });
+  }
+  void count(Value begin, Value limit, Value step, const auto& body) {
+    body(emit(Op::For, type(begin), {begin, limit, step}));
+    end();
+  }
+
+  /// Forgets the instructions from `size` on.
+  void truncate(std::uint32_t size);
+
+ private:
+  struct KeyHash {
+    std::size_t operator()(std::pair<Type::Kind, std::uint64_t> key) const { return key.second * 31 + key.first; }
+  };
+  std::unordered_map<std::pair<Type::Kind, std::uint64_t>, Value, KeyHash> scalars_;
+  std::unordered_map<const Function*, std::uint32_t> callees_;
+  std::unordered_map<std::uint64_t, Value> aggregates_;  ///< By a hash of the bytes.
+};
+
+/// Builds a function from another, instruction by instruction: the frame of every pass.
+class Rewriter : public Builder {
+ public:
+  explicit Rewriter(const Function& source);
+
+  /// What a value of the source has become.
+  Value mapped(Value old) { return old.is_constant() ? import_once(old) : map_[old.id]; }
+  Value operand(std::uint32_t at, std::size_t which) { return mapped(source.operands(at)[which]); }
+  std::vector<Value> operands(std::uint32_t at);
+  void replace(std::uint32_t at, Value value) { map_[at] = value; }
+  /// Appends the instruction with its operands mapped.
+  Value copy(std::uint32_t at);
+  void copy(std::uint32_t begin, std::uint32_t end);
+  Function finish() { return std::move(function); }
+
+  const Function& source;
+
+ private:
+  Value import_once(Value old);
+
+  std::vector<Value> map_, constant_map_, scratch_;
+};
+
+}  // namespace gyre::ir

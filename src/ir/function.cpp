@@ -1,0 +1,121 @@
+#include "ir/function.hpp"
+
+#include "ir/verify.hpp"
+
+namespace gyre::ir {
+namespace {
+
+void pack_type(Packer& out, Type type) {
+  out.number(type.kind());
+  if (type.is_scalar() || type == Type::Void) return;
+  out.number(type.count()).number(type.is_mutable() ? 1 : 0).number(type.fields().size());
+  // A field is described by its size alone: nested structs would otherwise cost as much as all their scalars.
+  for (const Field& field : type.fields()) out.number(field.type.kind()).number(field.type.size());
+  pack_type(out, type.element());
+}
+
+void pack_value(Packer& out, const Function& function, Value value) {
+  if (!value.is_constant()) {
+    out.number(std::uint64_t{value.id} + 1);
+    return;
+  }
+  const Constant& constant = function.constant(value);
+  pack_type(out.number(0), constant.type);
+  if (constant.type.is_scalar()) {
+    out.number(constant.bits);
+  } else {
+    out.part(function.texts[constant.bits]);
+  }
+}
+
+void pack_immediate(Packer& out, const Function& function, const Inst& inst) {
+  if (inst.op == Op::Call) {
+    out.part(function.callees[inst.immediate]->digest.view());
+  } else if (inst.op == Op::Assert || inst.op == Op::Print) {
+    const std::size_t texts = inst.op == Op::Assert ? 1 : inst.operand_count + 1;
+    for (std::size_t i = 0; i < texts; ++i) out.part(function.texts[inst.immediate + i]);
+  } else if (inst.op == Op::Foreign) {
+    const ForeignKernel& kernel = *function.foreign[inst.immediate];
+    out.part(kernel.ptx).part(kernel.name).number(kernel.threads).number(kernel.shared_bytes);
+    out.number(kernel.cooperative ? 1 : 0);
+  } else {
+    out.number(inst.immediate);
+  }
+}
+
+}  // namespace
+
+Type Function::place_type(std::span<const Value> place) const {
+  Type held = type(place[0]);
+  for (const Value step : place.subspan(1)) {
+    if (!type(step).is_integer()) return {};
+    if (held.kind() != Type::Struct) {
+      held = held.element();
+    } else if (step.is_constant() && constant(step).bits < held.fields().size()) {
+      held = held.fields()[constant(step).bits].type;
+    } else {
+      return {};
+    }
+  }
+  return held;
+}
+
+std::span<const Value> Function::place(std::uint32_t at) const {
+  const Inst& inst = code[at];
+  const std::size_t values = inst.op == Op::Store ? 1 : inst.op == Op::Atomic ? value_count(inst.access().atomic) : 0;
+  return operands(at).first(inst.operand_count - values);
+}
+
+Digest digest_of(const Function& function) {
+  Packer out;
+  out.number(static_cast<std::uint64_t>(function.kind));
+  pack_type(out, function.returns);
+  for (const std::vector<Value>* list : {&function.defaults, &function.results}) {
+    out.number(list->size());
+    for (const Value value : *list) pack_value(out, function, value);
+  }
+  for (std::uint32_t at = 0; at < function.size(); ++at) {
+    const Inst& inst = function.code[at];
+    pack_type(out.number(static_cast<std::uint64_t>(inst.op)), inst.type);
+    out.number(inst.operand_count);
+    for (const Value operand : function.operands(at)) pack_value(out, function, operand);
+    pack_immediate(out, function, inst);
+  }
+  return out.digest();
+}
+
+FunctionPtr seal(Function function) {
+  verify(function, function.name);
+  function.digest = digest_of(function);
+  return std::make_shared<const Function>(std::move(function));
+}
+
+Regions::Regions(const Function& function) : entries_(function.size()) {
+  std::uint32_t open = outside;
+  for (std::uint32_t at = 0; at < function.size(); ++at) {
+    const Op op = function.code[at].op;
+    entries_[at].parent = open;
+    if (opens_region(op)) {
+      open = at;
+    } else if (op == Op::Else || op == Op::Otherwise) {
+      entries_[open].middle = at;
+    } else if (closes_region(op)) {
+      Entry& region = entries_[open];
+      region.end = at;
+      if (region.middle == outside) region.middle = at;
+      open = region.parent;
+    }
+  }
+}
+
+std::vector<std::uint32_t> count_uses(const Function& function) {
+  std::vector<std::uint32_t> uses(function.size());
+  for (const std::vector<Value>* list : {&function.operand_pool, &function.results}) {
+    for (const Value value : *list) {
+      if (!value.is_constant()) ++uses[value.id];
+    }
+  }
+  return uses;
+}
+
+}  // namespace gyre::ir

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/ops.hpp"
+#include "ir/source.hpp"
+#include "support/hash.hpp"
+
+namespace gyre::ir {
+
+/// The position of an instruction in its function, or of a constant in the function's pool.
+struct Value {
+  static constexpr std::uint32_t none = ~0U, constant_bit = 1U << 31;
+  std::uint32_t id = none;
+
+  explicit operator bool() const { return id != none; }
+  [[nodiscard]] bool is_constant() const { return id != none && (id & constant_bit) != 0; }
+  friend auto operator<=>(Value, Value) = default;
+};
+
+struct Constant {
+  Type type;
+  std::uint64_t bits = 0;  ///< For an aggregate, the position of its bytes in `texts`.
+};
+
+struct Inst {
+  Op op{};
+  std::uint32_t name = 0;  ///< In `texts`; 0 is no name.
+  std::uint32_t first_operand = 0, operand_count = 0;
+  Type type;  ///< Of the value; for a variable, of its content.
+  std::uint64_t immediate = 0;
+  Location where;
+
+  [[nodiscard]] Access access() const { return std::bit_cast<Access>(immediate); }
+  [[nodiscard]] Storage storage() const { return std::bit_cast<Storage>(immediate); }
+  [[nodiscard]] LoopHint loop() const { return std::bit_cast<LoopHint>(immediate); }
+};
+
+inline std::uint64_t pack(Access access) { return std::bit_cast<std::uint64_t>(access); }
+inline std::uint64_t pack(LoopHint hint) { return std::bit_cast<std::uint64_t>(hint); }
+inline std::uint64_t pack(Storage storage) { return std::bit_cast<std::uint64_t>(storage); }
+
+/// A kernel written elsewhere, in PTX.
+struct ForeignKernel {
+  std::string ptx, name;
+  std::uint32_t threads = 0, shared_bytes = 0;
+  bool cooperative = false;
+};
+
+enum class FunctionKind : std::uint8_t { Function, Kernel, Pipeline };
+
+struct Function;
+using FunctionPtr = std::shared_ptr<const Function>;
+
+/// Structured code in one flat array: a region is the instructions between one that opens it and its End.
+/// The parameters come first. A kernel is the code of its domain's extents, then one Map or Groups region.
+struct Function {
+  FunctionKind kind = FunctionKind::Function;
+  std::string name;
+  Location where;
+  std::vector<Value> defaults;  ///< One for each parameter: a constant, or none.
+  Type returns;                 ///< Of a `fn`.
+  std::vector<Value> results;   ///< The variables that are a pipeline's named results.
+
+  std::vector<Inst> code;
+  std::vector<Value> operand_pool;
+  std::vector<Constant> constants;
+  std::vector<std::string> texts{""};
+  std::vector<FunctionPtr> callees;
+  std::vector<std::shared_ptr<const ForeignKernel>> foreign;
+  std::vector<std::shared_ptr<const Source>> sources;
+  Digest digest;  ///< Set by seal().
+
+  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(code.size()); }
+  [[nodiscard]] std::uint32_t parameter_count() const { return static_cast<std::uint32_t>(defaults.size()); }
+  [[nodiscard]] const Inst& operator[](Value value) const { return code[value.id]; }
+  [[nodiscard]] std::span<const Value> operands(std::uint32_t at) const {
+    return {operand_pool.data() + code[at].first_operand, code[at].operand_count};
+  }
+  [[nodiscard]] Value operand(Value of, std::size_t which) const { return operands(of.id)[which]; }
+  [[nodiscard]] const Constant& constant(Value value) const { return constants[value.id & ~Value::constant_bit]; }
+  [[nodiscard]] Type type(Value value) const {
+    return value.is_constant() ? constant(value).type : code[value.id].type;
+  }
+  /// Whether `value` is the result of an instruction with this op.
+  [[nodiscard]] bool is(Value value, Op op) const { return !value.is_constant() && code[value.id].op == op; }
+  [[nodiscard]] bool equals(Value value, std::uint64_t bits) const {
+    return value.is_constant() && constant(value).bits == bits;
+  }
+  [[nodiscard]] const std::string& name_of(Value value) const {
+    return texts[value.is_constant() ? 0 : code[value.id].name];
+  }
+  /// The type that a place (a root, then steps) holds, or Void if a step does not fit.
+  [[nodiscard]] Type place_type(std::span<const Value> place) const;
+  /// The operands of a Load, Store, Atomic or Borrow that are its place.
+  [[nodiscard]] std::span<const Value> place(std::uint32_t at) const;
+};
+
+/// Covers what the code does: not its name, the names of its values, or where it was written.
+[[nodiscard]] Digest digest_of(const Function& function);
+/// Verifies and hashes a finished function.
+[[nodiscard]] FunctionPtr seal(Function function);
+
+/// The nesting of a function's regions, by position.
+class Regions {
+ public:
+  static constexpr std::uint32_t outside = Value::none;
+  explicit Regions(const Function& function);
+
+  /// The innermost region around an instruction. An Else or End counts as inside the region that it belongs to.
+  [[nodiscard]] std::uint32_t parent(std::uint32_t at) const { return entries_[at].parent; }
+  [[nodiscard]] std::uint32_t end(std::uint32_t opener) const { return entries_[opener].end; }
+  /// The region's Else or Otherwise, or its end if it has none.
+  [[nodiscard]] std::uint32_t middle(std::uint32_t opener) const { return entries_[opener].middle; }
+
+ private:
+  struct Entry {
+    std::uint32_t parent = outside, middle = outside, end = outside;
+  };
+  std::vector<Entry> entries_;
+};
+
+/// How many operands, and results of the function, name each instruction.
+[[nodiscard]] std::vector<std::uint32_t> count_uses(const Function& function);
+
+}  // namespace gyre::ir

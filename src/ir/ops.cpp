@@ -1,0 +1,75 @@
+#include "ir/ops.hpp"
+
+#include "support/scalars.hpp"
+
+namespace gyre::ir {
+namespace {
+
+/// In the order of AtomicOp, whose names they share.
+constexpr std::array combiners{Op::Add, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor};
+
+}  // namespace
+
+std::optional<Op> find_op(Form form, std::string_view spelling) {
+  for (std::size_t i = 0; i < op_table.size(); ++i) {
+    if (op_table[i].form == form && op_table[i].spelling == spelling) return static_cast<Op>(i);
+  }
+  return std::nullopt;
+}
+
+bool accepts(Rule rule, Type operand) {
+  switch (rule) {
+    case Rule::Number:
+    case Rule::Order: return operand.is_number();
+    case Rule::Integer: return operand.is_integer();
+    case Rule::Bits: return operand.is_integer() || operand == Type::Bool;
+    case Rule::Float: return operand.is_float();
+    case Rule::Equality:
+    case Rule::Own: break;
+  }
+  return operand.is_scalar();
+}
+
+std::string_view describe(Rule rule) {
+  switch (rule) {
+    case Rule::Number:
+    case Rule::Order: return "numbers";
+    case Rule::Integer: return "integers";
+    case Rule::Bits: return "integers or bools";
+    case Rule::Float: return "floats";
+    case Rule::Equality:
+    case Rule::Own: break;
+  }
+  return "scalars";
+}
+
+bool widens(Type from, Type to) {
+  return from.is_integer() && to.is_integer() && from.size() < to.size() && (to.is_signed() || !from.is_signed());
+}
+
+std::optional<Op> find_combiner(std::string_view name) {
+  for (std::size_t i = 0; i < combiners.size(); ++i) {
+    if (atomic_names[i] == name) return combiners[i];
+  }
+  return std::nullopt;
+}
+
+std::string_view combiner_name(Op op) {
+  for (std::size_t i = 0; i < combiners.size(); ++i) {
+    if (combiners[i] == op) return atomic_names[i];
+  }
+  return "";
+}
+
+std::uint64_t identity(Op op, Type type) {
+  const std::uint64_t sign = 1ULL << (width(type) - 1);
+  switch (op) {
+    case Op::Add: return type.is_float() ? sign : 0;  // Only -0 leaves -0 unchanged.
+    case Op::Min: return type.is_float() ? infinity(type) : highest(type);
+    case Op::Max: return type.is_float() ? sign | infinity(type) : lowest(type);
+    case Op::And: return all_ones(type);
+    default: return 0;
+  }
+}
+
+}  // namespace gyre::ir

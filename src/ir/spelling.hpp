@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "gyre/type.hpp"
+
+namespace gyre::ir {
+
+/// Hands out identifiers, each once.
+class Names {
+ public:
+  std::string claim(std::string_view wanted);
+
+ private:
+  std::unordered_map<std::string, unsigned> next_suffix_;
+};
+
+/// Spells the types and constants of one printed module, and gathers the structs that it must declare.
+class Spelling {
+ public:
+  std::string type(Type type);
+  /// `in_context` says that the place where the text goes already fixes its type.
+  std::string constant(Type type, const char* bytes, bool in_context);
+  /// `members` in the brackets of an array or struct. One member stands for all the elements of an array.
+  std::string aggregate(Type type, const std::vector<std::string>& members);
+  [[nodiscard]] const std::string& struct_declarations() const { return declarations_; }
+
+  Names globals;
+
+ private:
+  std::vector<std::pair<Type, std::string>> structs_;
+  std::string declarations_;
+};
+
+[[nodiscard]] std::string string_literal(std::string_view bytes);
+
+}  // namespace gyre::ir

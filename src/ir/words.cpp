@@ -1,0 +1,24 @@
+#include "ir/words.hpp"
+
+#include <algorithm>
+
+#include "ir/ops.hpp"
+
+namespace gyre::ir {
+
+bool is_identifier(std::string_view name) {
+  // Other words of the grammar, such as `step` and `shared`, are special only in their place.
+  static constexpr std::array<std::string_view, 18> keywords{
+      "break", "const", "continue", "else", "false",  "fn",     "for", "if",    "in",
+      "let",   "mut",   "kernel",   "true", "return", "struct", "var", "while", "pipeline"};
+  return !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, is_word_part) &&
+         std::ranges::find(keywords, name) == keywords.end() && !Type::scalar(name);
+}
+
+bool is_builtin(std::string_view name) {
+  return name.starts_with("atomic_") || name == "sizeof" || std::ranges::any_of(op_table, [&](const OpInfo& op) {
+           return op.form != Form::Lowered && op.spelling == name;
+         });
+}
+
+}  // namespace gyre::ir

@@ -1,0 +1,249 @@
+#include <algorithm>
+
+#include "lang/body.hpp"
+#include "support/limits.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace gyre::lang {
+namespace {
+
+using ir::AtomicOp;
+using ir::fail;
+using ir::Op;
+using ir::Order;
+using ir::Value;
+
+Order order_of(const Expr& word) {
+  const auto* const found = std::ranges::find(ir::order_names, word.kind == Expr::Word ? word.text : "");
+  if (found == ir::order_names.end())
+    fail(word.where, "expected a memory order", "write relaxed, acquire, release or acq_rel");
+  return static_cast<Order>(found - ir::order_names.begin());
+}
+
+/// The built-ins whose syntax is special are named by the op that they make.
+std::optional<Op> builtin_op(std::string_view name) {
+  for (const Op op : {Op::Bitcast, Op::LoadAt, Op::Assert, Op::Print, Op::Fence, Op::WarpReduce, Op::WarpScan}) {
+    if (ir::info(op).spelling == name) return op;
+  }
+  return ir::find_op(ir::Form::Builtin, name);
+}
+
+}  // namespace
+
+std::optional<Value> Body::builtin(const Expr& call, Type hint) {
+  if (call.text == "sizeof") {
+    require_argument_count(call, 1, 1);
+    return ir_.u32(static_cast<std::uint32_t>(data_type(*call.items[0]).size()));
+  }
+  if (call.text.starts_with("atomic_")) {
+    const auto* const found = std::ranges::find(ir::atomic_names, call.text.substr(call.text.find('_') + 1));
+    if (found == ir::atomic_names.end()) return std::nullopt;
+    return atomic(static_cast<AtomicOp>(found - ir::atomic_names.begin()), call);
+  }
+  const auto op = builtin_op(call.text);
+  if (!op) return std::nullopt;
+  if (ir::info(*op).form == ir::Form::Builtin) {
+    const auto count = static_cast<std::size_t>(ir::info(*op).operands);
+    require_argument_count(call, count, count);
+  }
+  switch (*op) {
+    case Op::Bitcast: return bitcast(call);
+    case Op::Print: return print(call);
+    case Op::Assert: {
+      require_argument_count(call, 1, 2);
+      const Value holds = lower_as(*call.items[0], Type::Bool);
+      const Expr* words = call.items.size() == 2 ? call.items[1] : nullptr;
+      if (words != nullptr && words->kind != Expr::String)
+        fail(words->where, "expected a message", "write it in double quotes");
+      ir_.here = call.where;
+      return ir_.emit(Op::Assert, {}, {holds}, ir_.text(words != nullptr ? unquote(words->text, words->where) : ""));
+    }
+    case Op::Fence:
+      require_argument_count(call, 0, 1);
+      ir_.here = call.where;
+      return ir_.emit(Op::Fence, {}, {},
+                      pack(ir::Access{.order = call.items.empty() ? Order::AcqRel : order_of(*call.items[0])}));
+    default: break;
+  }
+  if (ir::is_pure(*op)) return pure_builtin(*op, call, hint);
+  return ir::needs_whole_group(*op) || ir::needs_whole_warp(*op) ? lane_builtin(*op, call, hint)
+                                                                 : memory_builtin(*op, call);
+}
+
+Value Body::pure_builtin(Op op, const Expr& call, Type hint) {
+  if (ir::is_shift(op)) return binary(op, lower(*call.items[0], hint), *call.items[1], call.where);
+  if (ir::info(op).rule == ir::Rule::Float && !hint.is_float()) hint = Type::F32;
+  if (op != Op::Select) return pure(op, lower_alike(call.items, hint, call.where), call.where);
+  const Value condition = lower_as(*call.items[0], Type::Bool);
+  const std::vector<Value> arms = lower_alike(Exprs(call.items).subspan(1), hint, call.where);
+  return pure(op, {condition, arms[0], arms[1]}, call.where);
+}
+
+Type Body::sole_generic(const Expr& call) {
+  if (call.generics.size() == 1) return data_type(*call.generics[0]);
+  fail(call.where, ticked(call.text) + " needs one type", concat("write it as in ", call.text, "<u32>(...)"));
+}
+
+Value Body::bitcast(const Expr& call) {
+  require_argument_count(call, 1, 1);
+  const Type to = sole_generic(call);
+  const Expr& operand = *call.items[0];
+  const Type same_size_float = to.size() == 8 ? Type::F64 : to.size() == 4 ? Type::F32 : Type::F16;
+  const Value value = lower(operand, !to.is_number()                           ? to
+                                     : literal_kind(operand) == Literal::Float ? same_size_float
+                                                                               : unsigned_type(to.size()));
+  const Type from = ir_.type(value);
+  if (!from.is_number() || !to.is_number() || from.size() != to.size()) {
+    fail(call.where, concat("cannot bitcast ", from, " to ", to), "both must be numbers of the same size");
+  }
+  ir_.here = call.where;
+  return ir_.bitcast(value, to);
+}
+
+Value Body::print(const Expr& call) {
+  std::vector<Value> values;
+  std::vector<std::string> texts(1);
+  for (const Expr* argument : call.items) {
+    if (argument->kind == Expr::String) {
+      append(texts.back(), texts.back().empty() ? "" : " ", unquote(argument->text, argument->where));
+      continue;
+    }
+    values.push_back(lower(*argument));
+    const Type type = ir_.type(values.back());
+    if (!type.is_data() || type.scalar_count() > limits::passed_scalars) {
+      fail(argument->where, concat("cannot print a whole ", type), "print its elements");
+    }
+    texts.emplace_back();
+  }
+  const std::size_t first = ir_.function.texts.size();
+  for (const std::string& text : texts) ir_.text(text);
+  ir_.here = call.where;
+  return ir_.emit(Op::Print, {}, values, first);
+}
+
+Value Body::mutable_buffer(const Expr& expr) {
+  const Value value = buffer(expr);
+  if (!ir_.type(value).is_mutable())
+    fail(expr.where, "this buffer cannot be changed", concat("declare it `mut ", ir_.type(value), '`'));
+  return value;
+}
+
+Value Body::local_array(const Expr& expr, std::string_view action) {
+  const Value value = lower(expr);
+  if (ir_.function.is(value, Op::ArrayVar)) return value;
+  fail(expr.where, concat('`', action, "` takes arrays that this pipeline declares"),
+       "declare one with `var name: [T; length];` or as a result, and copy(to, from) into it");
+}
+
+Value Body::memory_builtin(Op op, const Expr& call) {
+  if (op >= Op::Fill && op <= Op::Truncate && ir_.function.kind != ir::FunctionKind::Pipeline) {
+    fail(call.where, concat("only a pipeline can call ", ticked(call.text)),
+         "write a loop here, or move the call to a pipeline");
+  }
+  std::vector<Value> operands;
+  Type gives;
+  if (op == Op::LoadAt) require_argument_count(call, 2, 2);
+  const Expr& first = *call.items[0];
+  const Expr& last = *call.items.back();
+  switch (op) {
+    case Op::Len: {
+      const std::uint32_t size = ir_.function.size();
+      const Place steps = place(first);
+      const Type held = ir_.function.place_type(steps);
+      if (held.kind() == Type::Array) {
+        ir_.truncate(size);
+        return ir_.u64(held.count());
+      }
+      if (held.element() == Type::Void)
+        fail(first.where, concat("a value of type ", held, " has no length"), "pass a buffer or an array");
+      operands = {steps[0]};
+      gives = Type::U64;
+      break;
+    }
+    case Op::LoadAt:
+      gives = sole_generic(call);
+      operands = {buffer(first), lower_integer(last, "an index")};
+      break;
+    case Op::StoreAt:
+      operands = {mutable_buffer(first), lower_integer(*call.items[1], "an index")};
+      operands.push_back(call.generics.empty() ? lower(last, ir_.type(operands[0]).element())
+                                               : lower_as(last, sole_generic(call)));
+      if (!ir_.type(operands[2]).is_data()) fail(last.where, "a whole buffer cannot be stored", "use copy(to, from)");
+      break;
+    case Op::Fill:
+    case Op::Copy: {
+      const Value target = mutable_buffer(first);
+      const Type element = ir_.type(target).element();
+      operands = {target, lower_as(last, op == Op::Fill ? element : Type::buffer(element, false))};
+      break;
+    }
+    case Op::Swap:
+      operands = {local_array(first, "swap"), local_array(last, "swap")};
+      coerce(operands[1], ir_.type(operands[0]), last.where);
+      break;
+    default: operands = {local_array(first, "truncate"), lower_integer(last, "a length")};
+  }
+  ir_.here = call.where;
+  return ir_.emit(op, gives, operands);
+}
+
+Value Body::lane_builtin(Op op, const Expr& call, Type hint) {
+  std::vector<Value> operands;
+  Type gives;
+  std::uint64_t immediate = 0;
+  if (op == Op::GroupAny || op == Op::Ballot) {
+    operands = {lower_as(*call.items[0], Type::Bool)};
+    gives = op == Op::GroupAny ? Type::Bool : Type::U32;
+  } else if (op == Op::WarpReduce || op == Op::WarpScan) {
+    require_argument_count(call, 1, 2);
+    operands = {lower(*call.items[0], hint)};
+    gives = ir_.type(operands[0]);
+    const auto combine = call.items.size() == 1 ? Op::Add : ir::find_combiner(call.items[1]->text);
+    if (!combine) fail(call.items[1]->where, "expected a way to combine", "write add, min, max, and, or or xor");
+    if (!ir::accepts(ir::info(*combine).rule, gives)) {
+      fail(call.where,
+           concat('`', ir::combiner_name(*combine), "` takes ", ir::describe(ir::info(*combine).rule), ", not ", gives),
+           "convert the value first");
+    }
+    immediate = static_cast<std::uint64_t>(*combine);
+  } else if (!call.items.empty()) {
+    operands = {lower(*call.items[0], op == Op::Match ? Type() : hint)};
+    const Type type = ir_.type(operands[0]);
+    if (op == Op::Match ? !type.is_scalar() : !type.is_data()) {
+      fail(call.items[0]->where, concat(ticked(call.text), " cannot take a ", type), "pass a scalar");
+    }
+    gives = op == Op::Match ? Type(Type::U32) : type;
+    if (op != Op::Match) operands.push_back(lower_as(*call.items[1], Type::U32));
+  }
+  ir_.here = call.where;
+  return ir_.emit(op, gives, operands, immediate);
+}
+
+Value Body::atomic(AtomicOp op, const Expr& call) {
+  const std::size_t count = 1 + ir::value_count(op);
+  require_argument_count(call, count, count + 1);
+  const Expr& target = *call.items[0];
+  Place operands = op == AtomicOp::Load ? place(target) : writable_place(target);
+  const Type held = ir_.function.place_type(operands);
+  if (!ir_.type(operands[0]).is_buffer() && !ir_.function.is(operands[0], Op::SharedVar)) {
+    fail(target.where, "an atomic needs a cell that lanes share", "name an element of a buffer, or shared memory");
+  }
+  const bool is_bitwise = op >= AtomicOp::And && op <= AtomicOp::Xor;
+  if (held.size() < 4 || !(is_bitwise ? held.is_integer() : held.is_number())) {
+    fail(target.where, concat(ticked(call.text), " cannot work on ", held),
+         held.is_buffer() ? "name one element, as in x[0]"
+                          : concat("use a 32- or 64-bit ", is_bitwise ? "integer" : "integer or float"));
+  }
+  for (std::size_t i = 1; i < count; ++i) operands.push_back(lower_as(*call.items[i], held));
+  const Order order = call.items.size() > count ? order_of(*call.items[count]) : Order::Relaxed;
+  if (!ir::allows(op, order)) {
+    fail(call.items[count]->where, concat(ticked(call.text), " cannot have this order"),
+         op == AtomicOp::Load ? "use relaxed or acquire" : "use relaxed or release");
+  }
+  ir_.here = target.where;
+  return ir_.emit(Op::Atomic, op == AtomicOp::Store ? Type() : held, operands,
+                  pack(ir::Access{.atomic = op, .order = order}));
+}
+
+}  // namespace gyre::lang

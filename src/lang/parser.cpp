@@ -1,0 +1,536 @@
+#include "lang/parser.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/words.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace gyre::lang {
+namespace {
+
+using ir::Op;
+
+class Parser {
+ public:
+  Parser(const ir::Source& source, std::span<const Token> tokens, const GenericNames& generic_names, Tree& tree)
+      : source_(source), tokens_(tokens), generic_names_(generic_names), tree_(tree) {}
+
+  void file() {
+    while (peek().kind != TokenKind::End) {
+      if (is("use")) {
+        import();
+      } else if (!accept(";")) {
+        definition();
+      }
+    }
+  }
+
+  Import import() {
+    expect("use");
+    Import found{.path = "", .where = here()};
+    if (peek().kind == TokenKind::String) {
+      found.path = unquote(next().text, found.where);
+    } else {
+      if (!accept("std")) unexpected("`std.name` or a file's name in quotes");
+      expect(".");
+      found = {concat("std.", name().text), true, found.where};
+    }
+    expect(";");
+    return found;
+  }
+
+  const Expr& entry_name() {
+    Expr& call = node(Expr::Call);
+    call.text = name().text;
+    if (is("<")) generic_arguments(call);
+    if (peek().kind != TokenKind::End) unexpected("the end of the entry's name");
+    return call;
+  }
+
+ private:
+  /// Counts levels of nesting while it lives.
+  class Nesting {
+   public:
+    explicit Nesting(Parser& parser) : parser_(parser), before_(parser.depth_) { deepen(); }
+    ~Nesting() { parser_.depth_ = before_; }
+    Nesting(const Nesting&) = delete;
+    Nesting& operator=(const Nesting&) = delete;
+    void deepen() {
+      if (++parser_.depth_ <= limits::nesting) return;
+      ir::fail(parser_.here(), concat("the text nests more than ", limits::nesting, " deep"),
+               "name inner parts with `let`, or move them to a function", ErrorKind::Limit);
+    }
+
+   private:
+    Parser& parser_;
+    std::size_t before_;
+  };
+
+  [[nodiscard]] const Token& peek(std::size_t ahead = 0) const {
+    return tokens_[std::min(at_ + ahead, tokens_.size() - 1)];
+  }
+  [[nodiscard]] bool is(std::string_view text, std::size_t ahead = 0) const { return peek(ahead).text == text; }
+  [[nodiscard]] ir::Location here() const { return {&source_, peek().offset}; }
+  const Token& next() { return tokens_[at_++]; }
+
+  bool accept(std::string_view text) {
+    if (!is(text)) return false;
+    ++at_;
+    return true;
+  }
+
+  [[noreturn]] void fail(std::string problem, std::string remedy) const {
+    ir::fail(here(), std::move(problem), std::move(remedy), ErrorKind::Syntax);
+  }
+
+  [[nodiscard]] std::string found() const {
+    return peek().kind == TokenKind::End ? "the end of the text" : ticked(peek().text);
+  }
+
+  [[noreturn]] void unexpected(std::string_view wanted) const {
+    fail(concat("expected ", wanted, ", found ", found()), concat("write ", wanted, " here"));
+  }
+
+  void expect(std::string_view text) {
+    if (accept(text)) return;
+    if (text != ";") unexpected(ticked(text));
+    const Token& last = tokens_[at_ - 1];
+    ir::fail({&source_, last.offset + static_cast<std::uint32_t>(last.text.size())}, "expected `;`, found " + found(),
+             is("as") ? "a conversion is written `u32(x)`" : "end the statement with `;`", ErrorKind::Syntax);
+  }
+
+  Name name() {
+    if (peek().kind != TokenKind::Word) unexpected("a name");
+    if (!ir::is_identifier(peek().text)) {
+      fail(concat(found(), " is a word of the language, not a name"),
+           is("mut") ? "a variable that changes is declared with `var`" : "choose another name");
+    }
+    const ir::Location where = here();
+    return {next().text, where};
+  }
+
+  /// Items between commas, up to and with `close`. The last may have a comma too.
+  void list(std::string_view close, const auto& item) {
+    while (!accept(close)) {
+      item();
+      if (!is(close) && !accept(",")) unexpected(concat("`,` or ", ticked(close)));
+    }
+  }
+
+  Expr& node(Expr::Kind kind, std::initializer_list<const Expr*> items = {}) {
+    Expr& made = tree_.expressions.emplace_back();
+    made.kind = kind;
+    made.where = here();
+    made.items = items;
+    return made;
+  }
+
+  // Definitions.
+
+  Declared typed_name(bool may_have_default) {
+    Declared declared{name()};
+    expect(":");
+    declared.type = type();
+    if (may_have_default && accept("=")) declared.default_value = expression();
+    return declared;
+  }
+
+  Declared generic_parameter() {
+    Declared declared;
+    if (accept("const")) {
+      declared = typed_name(false);
+    } else {
+      declared.kind = accept("fn") ? Declared::Function : Declared::Type;
+      declared.name = name();
+    }
+    if (accept("=")) declared.default_value = generic_argument();
+    return declared;
+  }
+
+  void domain(Domain& domain) {
+    if (!accept("for"))
+      fail("a kernel needs a domain, found " + found(), "say what it runs over, as in `for i in len(x)`");
+    if (accept("(")) {
+      list(")", [&] { domain.indices.push_back(name()); });
+      expect("in");
+      expect("(");
+      list(")", [&] { domain.extents.push_back(expression()); });
+      return;
+    }
+    domain.indices.push_back(name());
+    expect("in");
+    domain.extents.push_back(expression());
+    if (is("..")) fail("a kernel's domain starts at 0", "give only its size, as in `for i in n`");
+    if (!accept("with")) return;
+    domain.lane = name();
+    expect("in");
+    domain.lanes = expression();
+  }
+
+  void definition() {
+    static constexpr std::array<std::string_view, 5> keywords{"fn", "kernel", "pipeline", "struct", "const"};
+    const auto* const keyword = std::ranges::find(keywords, peek().text);
+    if (keyword == keywords.end()) unexpected("`kernel`, `pipeline`, `fn`, `struct`, `const` or `use`");
+    ++at_;
+    Definition& made = tree_.definitions.emplace_back();
+    made.kind = static_cast<Definition::Kind>(keyword - keywords.begin());
+    made.name = name();
+    if (made.kind == Definition::Struct) {
+      expect("{");
+      return list("}", [&] { made.parameters.push_back(typed_name(false)); });
+    }
+    if (made.kind == Definition::Const) {
+      if (accept(":")) made.type = type();
+      expect("=");
+      made.value = expression();
+      return expect(";");
+    }
+    if (accept("<")) list(">", [&] { made.generics.push_back(generic_parameter()); });
+    expect("(");
+    list(")", [&] { made.parameters.push_back(typed_name(true)); });
+    if (made.kind == Definition::Kernel) {
+      domain(made.domain);
+    } else if (made.kind == Definition::Function) {
+      if (accept("->")) made.type = type();
+    } else if (accept("->")) {
+      if (!accept("(")) fail("a pipeline's results have names", "write them as in `-> (total: f32)`");
+      list(")", [&] { made.results.push_back(typed_name(false)); });
+    }
+    made.body = block();
+    made.end = {&source_, tokens_[at_ - 1].offset};
+  }
+
+  const Expr* type() {
+    const Nesting nesting(*this);
+    if (is("mut") || (is("shared") && is("[", 1))) {
+      Expr& made = node(Expr::Mutable);
+      ++at_;
+      made.items = {type()};
+      return &made;
+    }
+    Expr& made = node(Expr::Word);
+    if (accept("[")) {
+      made.items = {type()};
+      if (accept(";")) made.items.push_back(expression());
+      made.kind = made.items.size() == 1 ? Expr::List : Expr::Repeat;
+      expect("]");
+      return &made;
+    }
+    if (peek().kind != TokenKind::Word) unexpected("a type");
+    made.text = next().text;
+    return &made;
+  }
+
+  // Statements.
+
+  Block block() {
+    const Nesting nesting(*this);
+    const ir::Location opened = here();
+    expect("{");
+    Block statements;
+    while (!accept("}")) {
+      if (peek().kind == TokenKind::End) ir::fail(opened, "this `{` is never closed", "add a `}`", ErrorKind::Syntax);
+      if (!accept(";")) statements.push_back(&statement());
+    }
+    return statements;
+  }
+
+  void declaration(Stmt& made, Stmt::Kind kind) {
+    made.kind = kind;
+    if (kind == Stmt::Let && accept("(")) {
+      list(")", [&] { made.names.push_back(name()); });
+    } else {
+      made.names = {name()};
+      if (accept(":")) made.type = type();
+    }
+    if (!accept("=")) {
+      if (kind == Stmt::Let || kind == Stmt::Const) unexpected("`=` and a value");
+    } else if (kind != Stmt::Let && kind != Stmt::Const && is("uninit") && is(";", 1)) {
+      made.is_uninit = accept("uninit");
+    } else {
+      made.values = {expression()};
+    }
+  }
+
+  void conditional(Stmt& made) {
+    made.kind = Stmt::If;
+    for (bool more = true; more;) {
+      made.is_const.push_back(accept("const"));
+      made.values.push_back(expression());
+      made.blocks.push_back(block());
+      if (!accept("else")) return;
+      more = accept("if");
+    }
+    made.blocks.push_back(block());
+  }
+
+  void counted_loop(Stmt& made) {
+    made.kind = Stmt::For;
+    made.names = {name()};
+    expect("in");
+    made.values = {expression()};
+    if (!accept("..")) fail("expected `..`, found " + found(), "a loop runs over a range, as in `for i in 0..n`");
+    made.values.push_back(expression());
+    if (accept("step")) made.values.push_back(expression());
+    made.blocks = {block()};
+  }
+
+  void simple_statement(Stmt& made) {
+    made.kind = Stmt::Evaluate;
+    made.values = {expression()};
+    const std::string_view symbol = peek().text;
+    if (peek().kind != TokenKind::Symbol || !symbol.ends_with('=')) return;
+    const auto op = ir::find_op(ir::Form::Infix, symbol.substr(0, symbol.size() - 1));
+    made.kind = op ? Stmt::Modify : Stmt::Assign;
+    made.op = op.value_or(Op{});
+    made.where = here();
+    ++at_;
+    made.values.push_back(expression());
+  }
+
+  const Stmt& statement() {
+    Stmt& made = tree_.statements.emplace_back();
+    made.where = here();
+    made.is_unrolled = is("for", 1) && accept("unroll");
+    if (is("{")) {
+      made.kind = Stmt::Nested;
+      made.blocks = {block()};
+    } else if (accept("if")) {
+      conditional(made);
+    } else if (accept("for")) {
+      counted_loop(made);
+    } else if (accept("while")) {
+      made.kind = Stmt::While;
+      made.values = {expression()};
+      made.blocks = {block()};
+    } else {
+      one_line_statement(made);
+      expect(";");
+    }
+    return made;
+  }
+
+  void one_line_statement(Stmt& made) {
+    if (accept("let")) return declaration(made, Stmt::Let);
+    if (accept("var")) return declaration(made, Stmt::Var);
+    if (accept("const")) return declaration(made, Stmt::Const);
+    if (peek(1).kind == TokenKind::Word && accept("shared")) return declaration(made, Stmt::Shared);
+    if (is("break") || is("continue")) {
+      made.kind = next().text == "break" ? Stmt::Break : Stmt::Continue;
+    } else if (accept("return")) {
+      made.kind = Stmt::Return;
+      if (!is(";")) made.values = {expression()};
+    } else {
+      simple_statement(made);
+    }
+  }
+
+  // Expressions.
+
+  const Expr* expression() {
+    const bool outer = std::exchange(in_generics_, false);
+    const Expr* parsed = choice();
+    in_generics_ = outer;
+    return parsed;
+  }
+
+  const Expr* choice() {
+    const Nesting nesting(*this);
+    const Expr* condition = binary(ir::precedence_or);
+    if (!is("?")) return condition;
+    Expr& made = node(Expr::Choice, {condition});
+    ++at_;
+    made.items.push_back(expression());
+    expect(":");
+    made.items.push_back(choice());
+    return &made;
+  }
+
+  /// Among generic arguments, a `>` is an operator only if an operand other than `(` follows.
+  [[nodiscard]] bool closes_generics() const {
+    return in_generics_ && is(">") && (is("(", 1) || peek(1).kind == TokenKind::End);
+  }
+
+  const Expr* binary(int least) {
+    const Expr* left = unary();
+    for (int last = 0; peek().kind == TokenKind::Symbol && !closes_generics();) {
+      const bool is_logical = is("&&") || is("||");
+      const auto op = ir::find_op(ir::Form::Infix, is_logical ? peek().text.substr(1) : peek().text);
+      if (!op) break;
+      const int precedence = !is_logical ? ir::info(*op).precedence : is("&&") ? ir::precedence_and : ir::precedence_or;
+      if (precedence < least) break;
+      if (precedence == ir::precedence_comparison && last == precedence) {
+        fail("comparisons cannot be chained", "join them with `&&`, or add parentheses");
+      }
+      Expr& made = node(is_logical ? Expr::Logical : Expr::Binary, {left});
+      made.op = *op;
+      ++at_;
+      const Nesting nesting(*this);
+      made.items.push_back(binary(precedence + 1));
+      left = &made;
+      last = precedence;
+    }
+    return left;
+  }
+
+  const Expr* unary() {
+    if (!is("-") && !is("!")) return postfix();
+    const Nesting nesting(*this);
+    Expr& made = node(Expr::Unary);
+    made.op = next().text == "-" ? Op::Neg : Op::Not;
+    made.items = {unary()};
+    return &made;
+  }
+
+  const Expr* postfix() {
+    const Expr* base = primary();
+    if (!is(".") && !is("[")) return base;
+    for (Nesting nesting(*this); is(".") || is("["); nesting.deepen()) {
+      Expr& made = node(Expr::Index, {base});
+      if (accept(".")) {
+        made.kind = Expr::Member;
+        made.where = here();
+        made.text = name().text;
+      } else {
+        made.where = base->where;
+        expect("[");
+        made.items.push_back(is("..") ? nullptr : expression());
+        if (accept("..")) {
+          made.kind = Expr::Range;
+          made.items.push_back(is("]") ? nullptr : expression());
+        }
+        expect("]");
+      }
+      base = &made;
+    }
+    return base;
+  }
+
+  const Expr* generic_argument() {
+    const bool outer = std::exchange(in_generics_, true);
+    const Expr* parsed = choice();
+    in_generics_ = outer;
+    return parsed;
+  }
+
+  void generic_arguments(Expr& call) {
+    expect("<");
+    list(">", [&] {
+      call.names.push_back(is("=", 1) ? name() : Name{});
+      if (!call.names.back().text.empty()) expect("=");
+      call.generics.push_back(generic_argument());
+    });
+  }
+
+  /// Whether `<` starts generic arguments that end in `>(`, and is not a comparison with a variable of that name.
+  [[nodiscard]] bool starts_generic_call(std::string_view callee) const {
+    if (!is("<") || !(generic_names_.contains(callee) || callee == "bitcast" || callee == "load" || callee == "store"))
+      return false;
+    constexpr std::size_t farthest = 4096;
+    int depth = 0;
+    for (std::size_t ahead = 1; ahead < farthest && depth >= 0 && peek(ahead).kind != TokenKind::End; ++ahead) {
+      if (depth == 0 && is(">", ahead) && is("(", ahead + 1)) return true;
+      if (depth == 0 && (is(";", ahead) || is("{", ahead))) return false;
+      depth += is("(", ahead) || is("[", ahead) ? 1 : is(")", ahead) || is("]", ahead) ? -1 : 0;
+    }
+    return false;
+  }
+
+  void word(Expr& made) {
+    made.text = Type::scalar(peek().text) ? next().text : name().text;
+    if (starts_generic_call(made.text)) generic_arguments(made);
+    if (accept("(")) {
+      made.kind = Expr::Call;
+      list(")", [&] { made.items.push_back(expression()); });
+    } else if (is("{") && ir::is_identifier(peek(1).text) && (is(":", 2) || is(",", 2) || is("}", 2))) {
+      made.kind = Expr::Record;
+      ++at_;
+      list("}", [&] {
+        Expr& same_name = node(Expr::Word);
+        made.names.push_back(name());
+        same_name.text = made.names.back().text;
+        made.items.push_back(accept(":") ? expression() : &same_name);
+      });
+    }
+  }
+
+  void bracketed(Expr& made) {
+    made.kind = Expr::List;
+    list("]", [&] {
+      made.items.push_back(expression());
+      if (made.items.size() != 1 || !accept(";")) return;
+      made.kind = Expr::Repeat;
+      made.items.push_back(expression());
+      if (!is("]")) unexpected("`]`");
+    });
+  }
+
+  const Expr* primary() {
+    if (accept("(")) {
+      const Expr* inner = expression();
+      expect(")");
+      return inner;
+    }
+    Expr& made = node(Expr::Word);
+    if (peek().kind >= TokenKind::Integer && peek().kind <= TokenKind::String) {
+      made.kind =
+          static_cast<Expr::Kind>(Expr::Integer + static_cast<int>(peek().kind) - static_cast<int>(TokenKind::Integer));
+      made.text = next().text;
+    } else if (is("true") || is("false")) {
+      made.kind = Expr::Boolean;
+      made.text = next().text;
+    } else if (accept("[")) {
+      bracketed(made);
+    } else if (is("|") || is("||")) {
+      made.kind = Expr::Lambda;
+      if (next().text == "|") list("|", [&] { made.names.push_back(name()); });
+      made.items = {choice()};
+    } else if (ir::is_identifier(peek().text) || Type::scalar(peek().text)) {
+      word(made);
+    } else if (is("if")) {
+      fail("`if` is a statement, not a value", "write `condition ? a : b`");
+    } else {
+      unexpected("a value");
+    }
+    return &made;
+  }
+
+  const ir::Source& source_;
+  std::span<const Token> tokens_;
+  const GenericNames& generic_names_;
+  Tree& tree_;
+  std::size_t at_ = 0, depth_ = 0;
+  bool in_generics_ = false;
+};
+
+}  // namespace
+
+std::vector<Import> survey(const ir::Source& source, std::span<const Token> tokens, GenericNames& generic_names) {
+  std::vector<Import> imports;
+  int depth = 0;
+  for (std::size_t i = 0; i + 2 < tokens.size(); ++i) {
+    const std::string_view text = tokens[i].text;
+    depth += text == "{" || text == "(" ? 1 : text == "}" || text == ")" ? -1 : 0;
+    if (depth != 0) continue;
+    if ((text == "fn" || text == "kernel" || text == "pipeline") && tokens[i + 2].text == "<") {
+      generic_names.insert(tokens[i + 1].text);
+    } else if (text == "use" && (i == 0 || tokens[i - 1].text == ";" || tokens[i - 1].text == "}")) {
+      Tree unused;
+      imports.push_back(Parser(source, tokens.subspan(i), generic_names, unused).import());
+    }
+  }
+  return imports;
+}
+
+void parse_file(const ir::Source& source, std::span<const Token> tokens, const GenericNames& generic_names,
+                Tree& tree) {
+  Parser(source, tokens, generic_names, tree).file();
+}
+
+const Expr& parse_entry_name(const ir::Source& source, const GenericNames& generic_names, Tree& tree) {
+  return Parser(source, tokenize(source), generic_names, tree).entry_name();
+}
+
+}  // namespace gyre::lang

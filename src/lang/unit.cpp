@@ -1,0 +1,112 @@
+#include "lang/unit.hpp"
+
+#include "lang/body.hpp"
+#include "support/limits.hpp"
+#include "support/probe.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace gyre::lang {
+namespace {
+
+File& add_file(Program& program, ir::Source source) {
+  if (source.text.size() > limits::source_bytes) {
+    throw Error(ErrorKind::Limit, concat(source.name, " is longer than ", limits::source_bytes, " bytes"),
+                "pass large tables as buffers");
+  }
+  source.text.erase(0, source.text.size() - plain_text(source.text, source.name).size());
+  File& file = program.files.emplace_back();
+  file.source = std::make_shared<const ir::Source>(std::move(source));
+  return file;
+}
+
+const File& load_import(Program& program, const File& user, const Import& import, const Loader& load) {
+  ir::Source source;
+  try {
+    source = load(*user.source, import.path, import.is_standard);
+  } catch (const Error& error) {
+    ir::fail(import.where, error.problem, error.remedy, error.kind);
+  }
+  for (const File& file : program.files) {
+    if (file.source->name == source.name) return file;
+  }
+  if (program.files.size() >= limits::files) {
+    ir::fail(import.where, concat("the program has more than ", limits::files, " files"), "merge some",
+             ErrorKind::Limit);
+  }
+  return add_file(program, std::move(source));
+}
+
+void parse_all(Program& program, const Loader& load) {
+  std::vector<std::vector<Token>> tokens;
+  while (tokens.size() < program.files.size()) {
+    File& file = program.files[tokens.size()];
+    tokens.push_back(tokenize(*file.source));
+    for (const Import& import : survey(*file.source, tokens.back(), program.generic_names)) {
+      file.imports.push_back(&load_import(program, file, import, load));
+    }
+  }
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    File& file = program.files[i];
+    parse_file(*file.source, tokens[i], program.generic_names, file.tree);
+    for (const Definition& definition : file.tree.definitions) {
+      if (file.definitions.emplace(definition.name.text, &definition).second) continue;
+      ir::fail(definition.name.where, ticked(definition.name.text) + " is defined twice", "rename one of them");
+    }
+  }
+}
+
+bool is_entry(const Definition& definition) {
+  return definition.kind == Definition::Kernel || definition.kind == Definition::Pipeline;
+}
+
+}  // namespace
+
+Unit::Unit(ir::Source main, const Loader& load) : program_(std::make_unique<Program>()) {
+  const Phase phase("parse");
+  const StandardFloats floats;
+  const File& file = add_file(*program_, std::move(main));
+  parse_all(*program_, load);
+  for (const Definition& definition : file.tree.definitions) {
+    if (ir::FunctionPtr function = Body(*program_, file).check(definition)) functions_.push_back(std::move(function));
+  }
+}
+
+Unit::~Unit() = default;
+
+std::vector<std::string> Unit::entry_names() const {
+  const std::scoped_lock lock(program_->mutex);
+  std::vector<std::string> names;
+  for (const Definition& definition : program_->files[0].tree.definitions) {
+    if (is_entry(definition)) names.emplace_back(definition.name.text);
+  }
+  return names;
+}
+
+std::vector<std::string> Unit::generic_names(const std::string& entry) const {
+  const std::scoped_lock lock(program_->mutex);
+  std::vector<std::string> names;
+  if (const Definition* found = Program::find(program_->files[0], {entry, {}}).definition) {
+    for (const Declared& generic : found->generics) names.emplace_back(generic.name.text);
+  }
+  return names;
+}
+
+ir::FunctionPtr Unit::entry(const std::string& spelled) const {
+  const std::vector<std::string> names = entry_names();
+  const std::scoped_lock lock(program_->mutex);
+  const StandardFloats floats;
+  const File& main = program_->files[0];
+  const std::string name = spelled.substr(0, spelled.find_first_of("< "));
+  const Found found = Program::find(main, {name, {}});
+  if (found.definition == nullptr || !is_entry(*found.definition)) {
+    throw Error(ErrorKind::Argument, concat(main.source->name, " has no kernel or pipeline ", ticked(name)),
+                suggest(name, names, names.empty() ? "define one" : "it has " + join(names)));
+  }
+  // The arguments become a file of their own, since a function among them is part of the instance.
+  File& arguments = add_file(*program_, {"<entry>", spelled});
+  const Expr& call = parse_entry_name(*arguments.source, program_->generic_names, arguments.tree);
+  return Body(*program_, main).instance(found, call);
+}
+
+}  // namespace gyre::lang

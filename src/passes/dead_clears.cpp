@@ -1,0 +1,111 @@
+#include <algorithm>
+
+#include "ir/builder.hpp"
+#include "passes/passes.hpp"
+
+namespace gyre::passes {
+namespace {
+
+using namespace ir;
+
+class Coverage {
+ public:
+  explicit Coverage(const Function& flat)
+      : flat_(flat), regions_(flat), users_(flat.size()), first_jump_(flat.size(), Value::none) {
+    for (std::uint32_t at = 0; at < flat.size(); ++at) {
+      if (is_jump(flat.code[at].op)) {
+        const std::uint32_t beyond = regions_.parent(flat.operands(at)[0].id);
+        for (std::uint32_t left = regions_.parent(at); left != beyond; left = regions_.parent(left)) {
+          first_jump_[left] = std::min(first_jump_[left], at);
+        }
+      }
+      for (const Value operand : flat.operands(at)) {
+        if (!operand.is_constant()) users_[operand.id].push_back(at);
+      }
+    }
+  }
+
+  /// Whether the first thing to use a fresh array after this fill overwrites all of it.
+  [[nodiscard]] bool is_dead_fill(std::uint32_t fill) const {
+    const std::span<const Value> in = flat_.operands(fill);
+    if (!flat_.is(in[0], Op::Allocate)) return false;
+    const std::vector<std::uint32_t>& users = users_[in[0].id];
+    if (users.size() < 2 || users[0] != fill) return false;
+    const std::uint32_t next = users[1];
+    const std::size_t unit = flat_.type(in[2]).size();
+    const std::span<const Value> other = flat_.operands(next);
+    const bool is_sibling = follows(next, fill);
+    switch (flat_.code[next].op) {
+      case Op::FillMemory: return is_sibling && other[1] == in[1] && flat_.type(other[2]).size() == unit;
+      case Op::CopyMemory:
+        return is_sibling && other[1] != in[0] && other[2] == in[1] && flat_.code[next].immediate == unit;
+      case Op::Pointer: break;
+      default: return false;
+    }
+    const std::uint32_t map = regions_.parent(next);
+    const bool is_passed_twice = users.size() > 2 && users[2] < regions_.end(map);
+    return flat_.code[map].op == Op::Map && follows(map, fill) && !is_passed_twice &&
+           std::ranges::equal(flat_.operands(map), in.subspan(1, 1)) && users_[next].size() == 1 &&
+           writes_own_element(users_[next][0], next, unit, 0);
+  }
+
+  /// Whether each lane writes its element of this shared array, and a barrier comes before any other use.
+  [[nodiscard]] bool is_dead_shared_clear(std::uint32_t shared, std::uint64_t lanes) const {
+    const std::vector<std::uint32_t>& users = users_[shared];
+    const std::uint32_t bytes = flat_.code[shared].storage().bytes;
+    if (users.size() < 2 || bytes % lanes != 0 || !writes_own_element(users[0], shared, bytes / lanes, 1)) return false;
+    for (std::uint32_t at = users[0]; at < users[1]; ++at) {
+      if (flat_.code[at].op == Op::Barrier && follows(at, shared)) return true;
+    }
+    return false;
+  }
+
+ private:
+  /// Whether `at` runs whenever `earlier` does.
+  [[nodiscard]] bool follows(std::uint32_t at, std::uint32_t earlier) const {
+    const std::uint32_t region = regions_.parent(at);
+    return region == regions_.parent(earlier) && (region == Regions::outside || first_jump_[region] > at);
+  }
+
+  [[nodiscard]] bool writes_own_element(std::uint32_t write, std::uint32_t root, std::size_t bytes,
+                                        std::uint64_t axis) const {
+    const std::span<const Value> in = flat_.operands(write);
+    if (flat_.code[write].op != Op::Write || !follows(write, root)) return false;
+    if (!flat_.equals(in[2], 1) || flat_.type(in[3]).size() != bytes || flat_.code[write].access().displacement != 0)
+      return false;
+    Value index = in[1];
+    std::uint64_t stride = 1;
+    for (; flat_.is(index, Op::Mul) || flat_.is(index, Op::Convert); index = flat_.operand(index, 0)) {
+      if (flat_.is(index, Op::Convert) && !widens(flat_.type(flat_.operand(index, 0)), flat_.type(index))) return false;
+      if (!flat_.is(index, Op::Mul)) continue;
+      if (!flat_.operand(index, 1).is_constant() || stride != 1) return false;
+      stride = flat_.constant(flat_.operand(index, 1)).bits;
+    }
+    return stride == bytes && flat_.is(index, Op::Index) && flat_[index].immediate == axis;
+  }
+
+  const Function& flat_;
+  Regions regions_;
+  std::vector<std::vector<std::uint32_t>> users_;
+  std::vector<std::uint32_t> first_jump_;  ///< For each region, the first jump out of it.
+};
+
+}  // namespace
+
+Function remove_dead_clears(const Function& flat) {
+  const Coverage coverage(flat);
+  Rewriter out(flat);
+  std::uint64_t lanes = 1;
+  for (std::uint32_t at = 0; at < flat.size(); ++at) {
+    const Inst& inst = flat.code[at];
+    if (inst.op == Op::Groups) lanes = inst.immediate;
+    if (inst.op == Op::FillMemory && coverage.is_dead_fill(at)) continue;
+    out.copy(at);
+    if (inst.op == Op::Shared && coverage.is_dead_shared_clear(at, lanes)) {
+      out.function.code.back().immediate = pack(Storage{inst.storage().bytes, 1});
+    }
+  }
+  return out.finish();
+}
+
+}  // namespace gyre::passes

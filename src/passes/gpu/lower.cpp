@@ -1,0 +1,43 @@
+#include "passes/gpu/lower.hpp"
+
+#include "ir/builder.hpp"
+#include "passes/passes.hpp"
+#include "support/scalars.hpp"
+
+namespace gyre::passes::gpu {
+namespace {
+
+using namespace ir;
+
+Function read_arguments_from_table(const Function& code) {
+  Rewriter out(code);
+  const Value table = out.parameter(Type::U64, "arguments");
+  const Value stride = out.parameter(Type::U64, "stride");
+  const Value own = out.add(table, out.apply(Op::Mul, {out.convert(out.special(Special::Item), Type::U64), stride}));
+  for (std::uint32_t at = 0; at < code.parameter_count(); ++at) {
+    const Type type = code.code[at].type;
+    const Access access{.displacement = 8 * at, .alignment = 8, .unchanging = true};
+    const Value stored =
+        out.emit(Op::Read, type == Type::Bool ? Type::U8 : type, {own, out.u64(0), out.boolean(true)}, pack(access));
+    out.replace(at, out.convert(stored, type));
+  }
+  out.copy(code.parameter_count(), code.size());
+  return out.finish();
+}
+
+}  // namespace
+
+ThreadCode lower(const Kernel& kernel, bool from_table) {
+  const StandardFloats floats;
+  ThreadCode code = assign_threads(kernel.body);
+  Function& body = code.body;
+  body = verified(expand_memory_ops(verified(body, "assign_threads"), code.geometry.threads), "expand_memory_ops");
+  body = verified(merge_accesses(optimise(body)), "merge_accesses");
+  body = verified(expand_counted_loops(body, [](std::uint32_t) { return true; }), "expand_counted_loops");
+  body = verified(record_faults(body, kernel.is_gated), "record_faults");
+  body = optimise(from_table ? read_arguments_from_table(body) : body);
+  for (const Inst& inst : body.code) code.geometry.shared_bytes += inst.op == Op::Shared ? inst.storage().bytes : 0;
+  return code;
+}
+
+}  // namespace gyre::passes::gpu

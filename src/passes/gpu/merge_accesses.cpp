@@ -1,0 +1,154 @@
+#include <algorithm>
+
+#include "ir/builder.hpp"
+#include "passes/gpu/lower.hpp"
+#include "support/checked.hpp"
+#include "support/scalars.hpp"
+
+namespace gyre::passes::gpu {
+namespace {
+
+using namespace ir;
+
+constexpr std::uint32_t widest = 16;
+
+/// One scalar of a run of accesses, or one word that memory moves.
+struct Part {
+  std::uint32_t begin, size;
+  Value value{};
+  [[nodiscard]] std::uint32_t end() const { return begin + size; }
+};
+
+class Merger : Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+  Function run() {
+    for (std::uint32_t at = 0; at < source.size();) {
+      const Op op = source.code[at].op;
+      here = source.code[at].where;
+      if (op != Op::Read && op != Op::Write) {
+        copy(at++);
+        continue;
+      }
+      first_ = at;
+      scalars_.clear();
+      do {
+        const Value value = op == Op::Write ? operand(at, 3) : Value();
+        scalars_.push_back(
+            {source.code[at].access().displacement, static_cast<std::uint32_t>(scalar_type(at).size()), value});
+      } while (continues_run(++at));
+      merge();
+    }
+    return finish();
+  }
+
+ private:
+  [[nodiscard]] bool reads() const { return source.code[first_].op == Op::Read; }
+  [[nodiscard]] Type scalar_type(std::uint32_t at) const {
+    return source.code[at].op == Op::Read ? source.code[at].type : source.type(source.operands(at)[3]);
+  }
+
+  /// Bytes between two reads belong to the same object, so they may be read too. They must not be written.
+  [[nodiscard]] bool continues_run(std::uint32_t at) const {
+    if (at == source.size() || source.code[at].op != source.code[first_].op) return false;
+    const std::uint32_t gap = source.code[at].access().displacement - scalars_.back().end();
+    return gap <= (reads() ? widest : 0) &&
+           source.code[at].access().alignment == source.code[first_].access().alignment &&
+           std::ranges::equal(source.operands(at).first(3), source.operands(first_).first(3));
+  }
+
+  /// The accesses that cover the scalars when the address is a multiple of `alignment`.
+  [[nodiscard]] std::vector<Part> cover(std::uint32_t alignment) const {
+    std::vector<Part> accesses;
+    std::uint32_t at = 0;
+    for (const Part& scalar : scalars_) {
+      for (at = std::max(at, scalar.begin); at < scalar.end(); at = accesses.back().end()) {
+        accesses.push_back({at, std::min(static_cast<std::uint32_t>(alignment_of(at, alignment)),
+                                         std::bit_floor(scalars_.back().end() - at))});
+      }
+    }
+    return accesses;
+  }
+
+  /// The bytes of `wanted`, as an unsigned number, from the sorted parts that hold them.
+  Value gather(const std::vector<Part>& parts, Part wanted) {
+    const Type result = unsigned_type(wanted.size);
+    const Type working = unsigned_type(std::max(wanted.size, 4U));
+    Value gathered = constant(working, 0);
+    auto part = std::ranges::upper_bound(parts, wanted.begin, {}, &Part::end);
+    for (; part != parts.end() && part->begin < wanted.end(); ++part) {
+      Value piece = bitcast(part->value, unsigned_type(part->size));
+      if (part->begin < wanted.begin) piece = apply(Op::Shr, piece, 8ULL * (wanted.begin - part->begin));
+      piece = convert(piece, working);
+      if (part->begin > wanted.begin) piece = apply(Op::Shl, piece, 8ULL * (part->begin - wanted.begin));
+      gathered = function.equals(gathered, 0) ? piece : apply(Op::Or, {gathered, piece});
+    }
+    return convert(gathered, result);
+  }
+
+  /// Gives the scalars that were read.
+  std::vector<Value> move(std::uint32_t alignment) {
+    // A 64-bit scalar moves as one word, so that a race cannot tear it.
+    const bool has_long = std::ranges::any_of(scalars_, [](const Part& scalar) { return scalar.size == 8; });
+    std::vector<Part> words;
+    for (const Part& span : cover(alignment)) {
+      const std::uint32_t word = std::min(span.size, has_long ? 8U : 4U);
+      const std::uint32_t count = span.size / word;
+      Access access = source.code[first_].access();
+      access.displacement = span.begin;
+      access.alignment = static_cast<std::uint8_t>(alignment);
+      std::vector<Value> in{operand(first_, 0), operand(first_, 1), operand(first_, 2)};
+      if (!reads()) {
+        for (std::uint32_t k = 0; k < count; ++k) in.push_back(gather(scalars_, {span.begin + k * word, word}));
+        emit(Op::Write, {}, in, pack(access));
+        continue;
+      }
+      const Type type = unsigned_type(word);
+      const Value read = emit(Op::Read, count == 1 ? type : Type::array(type, count), in, pack(access));
+      for (std::uint32_t k = 0; k < count; ++k)
+        words.push_back({span.begin + k * word, word, count == 1 ? read : emit(Op::Word, type, {read}, k)});
+    }
+    std::vector<Value> results;
+    for (std::uint32_t i = 0; reads() && i < scalars_.size(); ++i)
+      results.push_back(bitcast(gather(words, scalars_[i]), scalar_type(first_ + i)));
+    return results;
+  }
+
+  void merge() {
+    const std::uint32_t known = source.code[first_].access().alignment;
+    // Each alignment worth a test must at least halve the accesses.
+    std::vector<std::uint32_t> rungs{known};
+    for (const std::uint32_t alignment : {4U, widest}) {
+      const std::vector<Part> accesses = cover(alignment);
+      const std::uint32_t needed = std::ranges::max(accesses, {}, &Part::size).size;
+      if (needed > rungs.back() && 2 * accesses.size() <= cover(rungs.back()).size()) rungs.push_back(needed);
+    }
+    std::vector<Value> results;
+    if (rungs.size() == 1) {
+      results = move(known);
+    } else {
+      for (std::uint32_t i = 0; reads() && i < scalars_.size(); ++i)
+        results.push_back(variable(constant(scalar_type(first_ + i), 0)));
+      const Value address = convert(add(operand(first_, 0), operand(first_, 1)), Type::U32);
+      for (std::size_t rung = rungs.size(); rung-- > 0;) {
+        if (rung > 0) emit(Op::If, {}, {apply(Op::Eq, apply(Op::And, address, rungs[rung] - 1), 0)});
+        const std::vector<Value> moved = move(rungs[rung]);
+        for (std::size_t i = 0; i < moved.size(); ++i) set(results[i], moved[i]);
+        if (rung > 0) emit(Op::Else);
+      }
+      for (std::size_t rung = 1; rung < rungs.size(); ++rung) end();
+      for (Value& result : results) result = get(result);
+    }
+    for (std::uint32_t i = 0; i < results.size(); ++i) replace(first_ + i, results[i]);
+  }
+
+  std::uint32_t first_ = 0;
+  std::vector<Part> scalars_;
+};
+
+}  // namespace
+
+Function merge_accesses(const Function& code) { return Merger(code).run(); }
+
+}  // namespace gyre::passes::gpu

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+
+#include "passes/program.hpp"
+
+// The passes that do not depend on a device. Each takes a function and gives a new one.
+namespace gyre::passes {
+
+/// Verifies what a pass gave, so that a fault is blamed on it.
+[[nodiscard]] ir::Function verified(ir::Function function, std::string_view pass);
+
+/// Makes one pipeline of an entry and all that it calls. A kernel's call becomes a Bind for each buffer and its
+/// domain's region, named after it. Also writes out `unroll for`, `return` and `?:`.
+[[nodiscard]] ir::Function inline_calls(const ir::Function& entry);
+
+/// Turns aggregates into scalars or memory, buffers into addresses, and every possible fault into a Check.
+/// Fills in `program`, all but its body.
+[[nodiscard]] ir::Function flatten(const ir::Function& inlined, Program& program);
+
+/// Enforces the barrier rule, makes a warp that disagrees on the way to a warp operation a fault, and spells
+/// broadcasts, reductions and scans out in shuffles and shared memory.
+[[nodiscard]] ir::Function synchronise_lanes(const ir::Function& flat, Program& program);
+
+/// Shares equal values, forwards cells, and drops the checks and branches that ranges and conditions decide.
+[[nodiscard]] ir::Function simplify(const ir::Function& flat);
+
+/// Keeps what `is_needed` names, and all that it depends on.
+[[nodiscard]] ir::Function slice(const ir::Function& flat, const std::function<bool(std::uint32_t)>& is_needed);
+[[nodiscard]] ir::Function remove_dead_code(const ir::Function& flat);
+
+/// Drops the clearing of memory that is wholly written before anything reads it.
+[[nodiscard]] ir::Function remove_dead_clears(const ir::Function& flat);
+
+[[nodiscard]] ir::Function optimise(const ir::Function& flat);
+
+/// Writes the chosen For regions as a Loop over a cell.
+[[nodiscard]] ir::Function expand_counted_loops(const ir::Function& flat,
+                                                const std::function<bool(std::uint32_t)>& chosen);
+
+}  // namespace gyre::passes

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "passes/program.hpp"
+
+namespace gyre::passes {
+
+/// What kernels and the host agree on: the memory that each run has besides its buffers.
+namespace abi {
+
+/// In device memory. All zeros whenever no run is using it.
+struct Status {
+  std::uint32_t stop;  ///< The first fault's site, from 1, or `interrupted`.
+  std::uint32_t skip;  ///< While not 0, steps do nothing: it names the point where the pipeline takes up again.
+  std::uint64_t unused;
+};
+inline constexpr std::uint32_t interrupted = ~0U;
+
+/// In host memory that the device writes to directly, followed by 8 bytes for each Output.
+struct Mailbox {
+  std::uint32_t site, skip;
+  std::uint64_t first, second;  ///< The fault's values.
+};
+
+/// The first slots of a frame, which are also the first parameters of every kernel. The site base follows them.
+enum Slot : std::uint8_t { StatusSlot, MailboxSlot, StateSlot, LogSlot, FixedSlots };
+
+/// The log is a count of the bytes wanted, then records: a site and its values, 8 bytes each.
+inline constexpr std::uint32_t log_header = 8;
+
+}  // namespace abi
+
+/// A step's numbers are slots of the frame: 64-bit values that the prologue works out at submit.
+struct Step {
+  enum Kind : std::uint8_t {
+    Launch,   ///< `kernel` with `arguments`, over the product of `extents` if the host knows them
+    Foreign,  ///< the same, where `kernel` counts the program's foreign kernels and `extents` holds the blocks
+    Fill,     ///< arguments: address, count, pattern; of `unit` bytes each
+    Copy,     ///< arguments: to, from, count; of `unit` bytes each
+    If,       ///< the steps before `middle` if argument 0 is true, else those from there to `end`
+    Repeat,   ///< the steps before `end`, argument 0 times
+    Loop,     ///< the steps before `end`, until the device sets `skip`. Running them more often is harmless.
+  };
+  Kind kind = Launch;
+  std::uint32_t kernel = 0, unit = 0, middle = 0, end = 0;
+  std::vector<std::uint32_t> arguments{}, extents{};
+  std::string name{};
+};
+
+struct Kernel {
+  /// Straight scalar code for one thread, or code that ends in one Map or Groups region.
+  ir::Function body;
+  bool is_gated = true;  ///< Whether it must first look if the run has stopped or is skipping.
+};
+
+struct Plan {
+  static constexpr std::uint32_t in_mailbox = ~0U;
+
+  ir::Function prologue;
+  std::uint32_t frame_slots = abi::FixedSlots;
+  std::uint32_t state_bytes = 0;  ///< Scratch for the scalars that pass from step to step.
+  std::vector<Step> steps;
+  std::vector<Kernel> kernels;         ///< Each distinct.
+  std::vector<std::uint32_t> sites;    ///< The program's site for each number that a kernel can report.
+  std::vector<std::uint32_t> outputs;  ///< The frame's slot for each Output, or `in_mailbox`.
+};
+
+struct SplitOptions {
+  /// For batches, whose items share each launch: only Launch and Loop steps, since the items' frames differ.
+  bool only_kernels = false;
+};
+
+/// Optimises a program and cuts it into kernels. Scalar code becomes one-thread kernels, and control flow that the
+/// device decides becomes data, in Status::skip, so that the host can queue steps without knowing which will act.
+[[nodiscard]] Plan split(const Program& program, const SplitOptions& options = {});
+
+}  // namespace gyre::passes

@@ -1,0 +1,44 @@
+#include "passes/program.hpp"
+
+#include "ir/verify.hpp"
+#include "passes/passes.hpp"
+#include "passes/prologue.hpp"
+#include "support/probe.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace gyre::passes {
+
+std::string Site::describe(std::span<const std::uint64_t> values) const {
+  std::string text = texts[0];
+  for (std::size_t i = 0; i < types.size(); ++i)
+    append(text, format_scalar(types[i], values[i] & all_ones(types[i])), texts[i + 1]);
+  return text;
+}
+
+Error Site::error(std::uint64_t a, std::uint64_t b) const {
+  return {kind, concat("in ", owner, ": ", describe(std::array{a, b})), remedy, where.resolve()};
+}
+
+ir::Function verified(ir::Function function, std::string_view pass) {
+  const Phase phase("verify");
+  try {
+    ir::verify(function, pass);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::Internal, "internal error " + error.problem, "this is a bug in Gyre: please report it",
+                error.location);
+  }
+  return function;
+}
+
+Program lower(const ir::FunctionPtr& entry) {
+  const Phase phase("lower");
+  const StandardFloats floats;
+  Program program{.entry = entry};
+  program.body = verified(flatten(verified(inline_calls(*entry), "inline"), program), "flatten");
+  program.body = verified(synchronise_lanes(program.body, program), "synchronise");
+  require_known_lengths(program);
+  return program;
+}
+
+}  // namespace gyre::passes

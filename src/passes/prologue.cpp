@@ -1,0 +1,87 @@
+#include "passes/prologue.hpp"
+
+#include <algorithm>
+
+#include "ir/builder.hpp"
+#include "passes/passes.hpp"
+#include "support/text.hpp"
+
+namespace gyre::passes {
+namespace {
+
+using namespace ir;
+
+/// Loops that only compute can size arrays. The host runs them for that alone: nothing else waits for it to.
+Dependence analyse(const Function& flat, const Regions& regions, bool host_runs_loops) {
+  const std::vector<std::uint32_t> effects = running_count(flat, [&](std::uint32_t at) {
+    const Op op = flat.code[at].op;
+    return is_domain(op) || op == Op::Read || (info(op).effect == Effect::Writes && op != Op::Set && op != Op::Check);
+  });
+  std::uint32_t on_device_until = 0;
+  return {flat, regions, [&](std::uint32_t at) {
+            const Op op = flat.code[at].op;
+            const bool only_computes = is_loop(op) && effects[regions.end(at)] == effects[at];
+            if (is_domain(op) || (only_computes && !host_runs_loops))
+              on_device_until = std::max(on_device_until, regions.end(at));
+            if (at < on_device_until || op == Op::Read || op == Op::Update || (is_loop(op) && !only_computes))
+              return Role::Varies;
+            return op == Op::Allocate ? Role::NeverVaries : Role::Follows;
+          }};
+}
+
+}  // namespace
+
+Dependence device_dependence(const Function& flat, const Regions& regions) { return analyse(flat, regions, false); }
+
+bool is_host_check(const Function& flat, const Dependence& device, std::uint32_t at) {
+  return flat.code[at].op == Op::Check && !device.is_conditional(at) && !device.varies({at});
+}
+
+Function extract_prologue(const Function& flat, std::span<const Value> wanted, std::uint32_t first_slot) {
+  const Regions regions(flat);
+  const Dependence unknown = analyse(flat, regions, true);
+  const Dependence device = device_dependence(flat, regions);
+  Rewriter out(flat);
+  out.copy(0, flat.parameter_count());
+  std::unordered_multimap<std::uint32_t, std::uint32_t> slots;
+  for (const Value value : wanted) {
+    if (value.is_constant()) out.emit(Op::Output, {}, {out.mapped(value)}, first_slot);
+    slots.emplace(value.id, first_slot++);
+  }
+  // Regions that the device decides lose their markers: their known values are harmless to compute regardless.
+  for (std::uint32_t at = 0; at < flat.size(); ++at) {
+    const Op op = flat.code[at].op;
+    if (is_domain(op)) {
+      at = regions.end(at);
+      continue;
+    }
+    bool is_kept = !unknown.varies({at}) &&
+                   (is_pure(op) || opens_region(op) || op == Op::Var || op == Op::Get || op == Op::Allocate);
+    if (op == Op::Else || op == Op::End) is_kept = !unknown.varies({regions.parent(at)});
+    if (op == Op::Set) is_kept = !unknown.varies(flat.operands(at)[0]);
+    if (is_jump(op)) is_kept = !unknown.is_conditional(at);
+    if (is_kept || is_host_check(flat, device, at)) out.copy(at);
+    for (auto [slot, last] = slots.equal_range(at); slot != last; ++slot)
+      out.emit(Op::Output, {}, {out.mapped({at})}, slot->second);
+  }
+  const Function all = verified(out.finish(), "extract_prologue");
+  return slice(all, [&](std::uint32_t at) {
+    const Op op = all.code[at].op;
+    return op == Op::Output || op == Op::Allocate || op == Op::Check;
+  });
+}
+
+void require_known_lengths(const Program& program) {
+  if (program.arrays.empty()) return;
+  const Function& flat = program.body;
+  const Dependence unknown = analyse(flat, Regions(flat), true);
+  for (std::uint32_t at = 0; at < flat.size(); ++at) {
+    if (flat.code[at].op != Op::Allocate || !unknown.any_varies(flat.operands(at))) continue;
+    const Array& array = program.arrays[flat.code[at].immediate];
+    fail(array.where, concat("the length of ", ticked(array.name), " depends on what the run computes"),
+         "memory is taken before the run starts: size it from the entry's scalars and lengths, then use a view or "
+         "truncate()");
+  }
+}
+
+}  // namespace gyre::passes

@@ -1,0 +1,276 @@
+#include "ptx/emit.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "ptx/arithmetic.hpp"
+#include "support/checked.hpp"
+#include "support/scalars.hpp"
+
+namespace gyre::ptx {
+namespace {
+
+using namespace ir;
+
+constexpr std::string_view whole_warp = "-1";
+
+class KernelEmitter {
+ public:
+  KernelEmitter(const Function& code, int target)
+      : code_(code), regions_(code), uses_(count_uses(code)), out_(target), values_(code.size()) {}
+
+  std::string run(std::string_view name, std::uint32_t threads) {
+    for (at_ = 0; at_ < code_.size(); ++at_) values_[at_] = instruction();
+    std::string text = concat(".visible .entry ", name, '(', join(parameters_), ")\n.maxntid ", threads, ", 1, 1\n{\n");
+    if (private_bytes_ != 0) append(text, "\t.local .align 16 .b8 own[", private_bytes_, "];\n");
+    append(text, out_.declarations(), out_.text, "\tret;\n}\n");
+    return text;
+  }
+
+ private:
+  [[nodiscard]] const Inst& inst() const { return code_.code[at_]; }
+  [[nodiscard]] Value input(std::size_t which) const { return code_.operands(at_)[which]; }
+  Operand operand(std::size_t which) {
+    const Value value = input(which);
+    return value.is_constant() ? out_.constant(code_.type(value), code_.constant(value).bits) : values_[value.id];
+  }
+  Operand in_register(std::size_t which) {
+    const Type type = code_.type(input(which));
+    return input(which).is_constant() ? out_.make(type, concat("mov", bits(type)), operand(which)) : operand(which);
+  }
+  Operand pure(Op op, Type result, Type from, const Operand& value) {
+    return emit_pure(out_, {op, result, from, {&value, 1}, {}});
+  }
+  void label(char kind, std::uint32_t region) { append(out_.text, kind, region, ":\n"); }
+
+  Operand parameter() {
+    const Type type = inst().type == Type::Bool ? Type::U8 : inst().type;
+    parameters_.push_back(concat(".param ", stored(type), " a", at_));
+    if (uses_[at_] == 0) return "";
+    return pure(Op::Convert, inst().type, type, out_.make(type, "ld.param" + stored(type), concat("[a", at_, ']')));
+  }
+
+  // Memory.
+
+  struct Address {
+    std::string guard;  ///< "@%p1 ", or empty.
+    std::string_view space;
+    Operand operand;
+  };
+
+  Address address() {
+    const bool is_shared = code_.is(input(0), Op::Shared);
+    Operand base = in_register(0);
+    if (!code_.equals(input(1), 0)) base = out_.make(Type::U64, "add.s64", base, operand(1));
+    if (is_shared) base = out_.make(Type::U32, "cvt.u32.u64", base);
+    const std::uint32_t displacement = inst().access().displacement;
+    return {code_.equals(input(2), 1) ? "" : concat('@', operand(2), ' '),
+            is_shared                         ? ".shared"
+            : code_.is(input(0), Op::Private) ? ".local"
+                                              : ".global",
+            displacement == 0 ? concat('[', base, ']') : concat('[', base, '+', displacement, ']')};
+  }
+
+  /// A register for what an access gives: 0 if its guard skips it.
+  Operand destination(Type type, const Address& where) {
+    return where.guard.empty() ? out_.fresh(type) : out_.make(type, concat("mov", bits(type)), 0);
+  }
+
+  static std::string vector_suffix(std::size_t count) { return count == 1 ? "" : concat(".v", count); }
+  static Operand vector(const std::vector<Operand>& words) {
+    return words.size() == 1 ? words[0] : concat('{', join(words), '}');
+  }
+
+  Operand read() {
+    const Address where = address();
+    const Type word = inst().type.is_scalar() ? inst().type : inst().type.element();
+    std::vector<Operand>& words = words_[at_];
+    for (std::size_t i = 0; i < inst().type.scalar_count(); ++i) words.push_back(destination(word, where));
+    out_.op(concat(where.guard, "ld", where.space, inst().access().unchanging ? ".nc" : "", vector_suffix(words.size()),
+                   stored(word)),
+            vector(words), where.operand);
+    return words[0];
+  }
+
+  void write() {
+    const Address where = address();
+    std::vector<Operand> words;
+    for (std::size_t i = 3; i < inst().operand_count; ++i) words.push_back(in_register(i));
+    out_.op(concat(where.guard, "st", where.space, vector_suffix(words.size()), stored(code_.type(input(3)))),
+            where.operand, vector(words));
+  }
+
+  Operand update() {
+    const Address where = address();
+    const Access access = inst().access();
+    const Type type = access.atomic == AtomicOp::Store ? code_.type(input(3)) : inst().type;
+    const std::string ordering = concat('.', order_names[static_cast<std::size_t>(access.order)],
+                                        where.space == ".shared" ? ".cta" : ".gpu", where.space);
+    if (access.atomic == AtomicOp::Store) {
+      out_.op(concat(where.guard, "st", ordering, bits(type)), where.operand, in_register(3));
+      return "";
+    }
+    const bool is_arithmetic = access.atomic <= AtomicOp::Max;
+    const std::string_view suffix = !is_arithmetic                                        ? bits(type)
+                                    : access.atomic == AtomicOp::Add && type == Type::I64 ? ".u64"
+                                                                                          : arithmetic(type);
+    const std::string_view name =
+        access.atomic == AtomicOp::Exchange ? "exch" : atomic_names[static_cast<std::size_t>(access.atomic)];
+    std::vector<Operand> in{where.operand};
+    for (std::size_t i = 3; i < inst().operand_count; ++i) in.push_back(operand(i));
+    const bool acquires = access.order == Order::Acquire || access.order == Order::AcqRel;
+    if (uses_[at_] == 0 && access.atomic <= AtomicOp::Xor && !acquires) {
+      out_.op(concat(where.guard, "red", ordering, '.', name, suffix), join(in));
+      return "";
+    }
+    Operand old = destination(type, where);
+    out_.op(
+        concat(where.guard,
+               access.atomic == AtomicOp::Load ? concat("ld", ordering) : concat("atom", ordering, '.', name), suffix),
+        old, join(in));
+    return old;
+  }
+
+  Operand reserve(std::string_view variable, std::uint32_t& used) {
+    const Operand base = out_.make(Type::U64, "mov.u64", variable);
+    const std::uint32_t offset = std::exchange(used, used + inst().storage().bytes);
+    return offset == 0 ? base : out_.make(Type::U64, "add.s64", base, offset);
+  }
+
+  // Lanes.
+
+  /// The type whose registers a warp instruction can move `type` in.
+  static Type carrier(Type type) { return type.size() == 8 ? Type::U64 : Type::U32; }
+
+  Operand to_carrier(std::size_t which) {
+    const Type type = code_.type(input(which));
+    if (type == Type::Bool) return pure(Op::Convert, Type::U32, type, operand(which));
+    return type.is_float() && type.size() == 2 ? pure(Op::Bitcast, Type::U16, type, operand(which))
+                                               : in_register(which);
+  }
+
+  Operand shuffle() {
+    const Type type = inst().type;
+    const auto move = [&](const Operand& word) {
+      return out_.make(Type::U32, "shfl.sync.idx.b32", word, operand(1), warp_size - 1, whole_warp);
+    };
+    const Operand value = to_carrier(0);
+    if (type.size() == 8) {
+      const std::vector<Operand> halves{out_.fresh(Type::U32), out_.fresh(Type::U32)};
+      out_.op("mov.b64", vector(halves), value);
+      return out_.make(type, "mov.b64", vector({move(halves[0]), move(halves[1])}));
+    }
+    // A lane that has left gives any bits at all, so a narrow value is brought back into its range.
+    if (!type.is_float()) return pure(Op::Convert, type, Type::U32, move(value));
+    return type.size() == 2 ? pure(Op::Bitcast, type, Type::U16, move(value)) : move(value);
+  }
+
+  // Control. A region's labels are S for its start, M for its Else and E for its end.
+
+  void branch_unless(const Operand& condition) {
+    const std::uint32_t middle = regions_.middle(at_);
+    if (middle == at_ + 2 && middle == regions_.end(at_) && is_jump(code_.code[at_ + 1].op)) {
+      ++at_;
+      return jump(concat('@', condition, ' '));
+    }
+    out_.op(concat("@!", condition, " bra"), concat(middle == regions_.end(at_) ? 'E' : 'M', at_));
+  }
+
+  void jump(std::string_view guard) {
+    out_.op(concat(guard, "bra"), concat(inst().op == Op::Break ? 'E' : 'S', input(0).id));
+  }
+
+  void control() {
+    const std::uint32_t region = regions_.parent(at_);
+    switch (inst().op) {
+      case Op::If: return branch_unless(operand(0));
+      case Op::Else: out_.op("bra", concat('E', region)); return label('M', region);
+      case Op::Loop:
+        label('S', at_);
+        if (inst().loop().kind >= LoopHint::Rolled) out_.op(".pragma", "\"nounroll\"");
+        return;
+      case Op::End:
+        if (code_.code[region].op == Op::Loop) out_.op("bra", concat('S', region));
+        return label('E', region);
+      case Op::Break:
+      case Op::Continue: return jump("");
+      case Op::Block: return;
+      default: throw_internal(concat("`", info(inst().op).spelling, "` was not lowered"));
+    }
+  }
+
+  Operand instruction() {
+    const Inst& self = inst();
+    if (is_pure(self.op)) {
+      std::array<Operand, 3> in;
+      for (std::size_t i = 0; i < self.operand_count; ++i) in[i] = operand(i);
+      const Value last = input(self.operand_count - 1);
+      const auto known = last.is_constant() ? std::optional(code_.constant(last).bits) : std::nullopt;
+      return emit_pure(out_, {self.op, self.type, code_.type(last), std::span(in).first(self.operand_count), known});
+    }
+    static constexpr std::array<std::string_view, 4> specials{"%tid.x", "%ctaid.x", "%nctaid.x", "%ctaid.y"};
+    switch (self.op) {
+      case Op::Param: return parameter();
+      case Op::Var:
+      case Op::Get: return out_.make(self.type, concat("mov", bits(self.type)), operand(0));
+      case Op::Set: out_.move(code_.type(input(0)), operand(0), operand(1)); break;
+      case Op::Pointer: return in_register(0);
+      case Op::Shared: return reserve("tile", shared_bytes_);
+      case Op::Private: return reserve("own", private_bytes_);
+      case Op::Read: return read();
+      case Op::Word: return words_[input(0).id][self.immediate];
+      case Op::Write: write(); break;
+      case Op::Update: return update();
+      case Op::Register: return out_.make(Type::U32, "mov.u32", specials[self.immediate]);
+      case Op::Fence:
+        if (self.access().order != Order::Relaxed) out_.op("fence.acq_rel.gpu");
+        break;
+      case Op::Barrier: out_.op("barrier.sync", 0); break;
+      case Op::GroupAny: return out_.make(Type::Bool, "barrier.red.or.pred", 0, operand(0));
+      case Op::WarpBarrier: out_.op("bar.warp.sync", whole_warp); break;
+      case Op::Ballot: return out_.make(Type::U32, "vote.sync.ballot.b32", operand(0), whole_warp);
+      case Op::Match:
+        return out_.make(Type::U32, concat("match.any.sync", bits(carrier(code_.type(input(0))))), to_carrier(0),
+                         whole_warp);
+      case Op::Shuffle: return shuffle();
+      default: control();
+    }
+    return "";
+  }
+
+  const Function& code_;
+  Regions regions_;
+  std::vector<std::uint32_t> uses_;
+  Assembler out_;
+  std::vector<Operand> values_;
+  std::unordered_map<std::uint32_t, std::vector<Operand>> words_;
+  std::vector<std::string> parameters_;
+  std::uint32_t at_ = 0, shared_bytes_ = 0, private_bytes_ = 0;
+};
+
+}  // namespace
+
+int target_for(int sm) {
+  // Plain targets run on every later chip, and PTX 8.0, which every driver from CUDA 12.0 reads, ends at sm_90.
+  for (const int target : {90, 80, 75, 70}) {
+    if (sm >= target) return target;
+  }
+  throw Error(ErrorKind::Argument, concat("sm_", sm, " is older than sm_70"), "Gyre needs a Volta GPU or a later one");
+}
+
+std::string kernel_name(std::size_t number) { return concat("gyre_", number); }
+
+std::string emit(std::span<const Kernel> kernels, int target) {
+  std::string text = concat(".version 8.0\n.target sm_", target, "\n.address_size 64\n");
+  const auto uses_shared = [](const Kernel& kernel) {
+    return std::ranges::any_of(kernel.code->code, [](const Inst& inst) { return inst.op == Op::Shared; });
+  };
+  if (std::ranges::any_of(kernels, uses_shared)) text += ".extern .shared .align 16 .b8 tile[];\n";
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    append(text, '\n', KernelEmitter(*kernels[i].code, target).run(kernel_name(i), kernels[i].threads));
+  }
+  return text;
+}
+
+}  // namespace gyre::ptx

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+
+#include "gyre/device.hpp"
+#include "passes/plan.hpp"
+#include "runtime/meters.hpp"
+
+// What a device must provide. Host and device share one address space, so every address is a plain number.
+namespace gyre::runtime {
+
+inline std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
+template <class T = std::byte>
+T* pointer_to(std::uint64_t address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr): addresses are numbers to programs.
+}
+
+enum class Memory : std::uint8_t {
+  Device,
+  Pinned,  ///< On the host, and reached by the device at the same address.
+};
+
+/// An ordered queue of work. One job has it at a time, though several threads may copy and mark at once.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  virtual void copy(std::uint64_t to, std::uint64_t from, std::uint64_t bytes) = 0;
+  /// `unit` is 1, 2 or 4 bytes.
+  virtual void fill(std::uint64_t address, std::uint64_t count, std::uint32_t pattern, std::size_t unit) = 0;
+  /// What is queued next starts after what `other` holds now.
+  virtual void follow(Stream& other) = 0;
+  /// The same with a stream of the caller's, and the reverse.
+  virtual void follow_foreign(void* stream) = 0;
+  virtual void lead_foreign(void* stream) = 0;
+
+  /// Sets a numbered mark at the end of the queue, replacing the last one of that number.
+  virtual void mark(std::size_t number) = 0;
+  virtual void await_mark(std::size_t number) = 0;
+  virtual double microseconds_between(std::size_t first, std::size_t second) = 0;
+
+  virtual bool is_idle() = 0;
+  virtual void synchronize() = 0;
+};
+
+/// The marks that a job uses.
+namespace marks {
+inline constexpr std::size_t start = 0, finish = 1, pace = 2, staging = 4, steps = 64;
+}
+
+/// What an Executable may ask of the job that runs it.
+class Execution {
+ public:
+  virtual ~Execution() = default;
+
+  virtual Stream& stream() = 0;
+  [[nodiscard]] virtual std::size_t items() const = 0;
+  /// The item's frame, as the plan's prologue filled it.
+  virtual std::span<std::uint64_t> frame(std::size_t item) = 0;
+  /// Whether the run has been interrupted, or every item has been seen to fault.
+  [[nodiscard]] virtual bool has_stopped() const = 0;
+  /// Waits for all that is queued.
+  virtual void wait() = 0;
+  /// The device address of these words. They are uploaded only if the stream's last job had others.
+  virtual std::uint64_t argument_table(std::span<const std::uint64_t> words) = 0;
+  /// For a Probe: the work queued from here to the next call is the step `name`.
+  virtual void begin_step(std::string_view name) = 0;
+};
+
+/// Machine code by key, as a built module holds it.
+using MachineCode = std::map<Digest, std::string>;
+
+/// A program, ready to run on one device. Thread-safe.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  /// Whether run() may block, for this frame.
+  [[nodiscard]] virtual bool needs_host(std::span<const std::uint64_t> frame) const = 0;
+  /// Queues the work of every item.
+  virtual void run(Execution& execution) = 0;
+  virtual void export_code(MachineCode& into) const = 0;
+
+  passes::Plan plan;
+};
+
+struct Request {
+  const passes::Program& program;
+  bool for_batches = false;
+  const MachineCode* prebuilt = nullptr;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Gives 0 if there is not that much.
+  virtual std::uint64_t allocate(Memory kind, std::uint64_t bytes) = 0;
+  virtual void release(Memory kind, std::uint64_t address) noexcept = 0;
+  virtual void pin(void* memory, std::uint64_t bytes) = 0;
+  virtual void unpin(void* memory) noexcept = 0;
+  /// Throws Error (Argument) unless the range is memory that this device's kernels can reach.
+  virtual void require_reachable(std::uint64_t address, std::uint64_t bytes) = 0;
+  /// Throws if this process may no longer use the device.
+  virtual void require_usable() const = 0;
+
+  virtual std::unique_ptr<Stream> make_stream() = 0;
+  /// Sets the stop word of each Status, at once, whatever is running.
+  virtual void interrupt(std::uint64_t statuses, std::size_t count) = 0;
+  virtual std::unique_ptr<Executable> compile(const Request& request) = 0;
+
+  DeviceInfo info;
+  Meters meters;
+};
+
+}  // namespace gyre::runtime

@@ -1,0 +1,344 @@
+#include "runtime/binding.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/internals.hpp"
+#include "support/checked.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace gyre::runtime {
+namespace {
+
+[[noreturn]] void refuse(const Entry& entry, const std::string& problem, std::string remedy) {
+  throw Error(ErrorKind::Argument, concat("cannot run ", ticked(entry.program.entry->name), ": ", problem),
+              std::move(remedy));
+}
+
+std::vector<std::string> names_of(std::span<const Parameter> parameters) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : parameters) names.push_back(parameter.name);
+  return names;
+}
+
+std::string signature(const Entry& entry) {
+  std::vector<std::string> parts;
+  parts.reserve(entry.parameters.size());
+  for (const Parameter& parameter : entry.parameters) parts.push_back(concat(parameter.name, ": ", parameter.type));
+  return concat("it takes (", join(parts), ')');
+}
+
+std::string describe(const Argument& argument) {
+  if (const auto* number = std::get_if<Argument::Integer>(&argument.value))
+    return concat(number->is_negative ? "-" : "", number->magnitude);
+  if (const auto* value = std::get_if<Argument::Bytes>(&argument.value)) return value->element.name();
+  if (const auto* buffer = std::get_if<RawBuffer>(&argument.value)) return concat("a buffer of ", buffer->element());
+  const HostSpan& span = std::get<Argument::Borrowed>(argument.value).span;
+  return concat(span.count, span.is_writable ? " host elements of " : " const host elements of ", span.element);
+}
+
+std::string scalar_bytes(Type type, std::uint64_t bits) { return {reinterpret_cast<const char*>(&bits), type.size()}; }
+
+std::optional<std::string> value_bytes(Type type, const Argument& argument) {
+  if (const auto* number = std::get_if<Argument::Integer>(&argument.value); number != nullptr && type.is_scalar()) {
+    std::optional<StandardFloats> floats;
+    if (type.is_float()) floats.emplace();
+    const auto bits = from_integer(type, number->magnitude, number->is_negative);
+    return bits ? std::optional(scalar_bytes(type, *bits)) : std::nullopt;
+  }
+  if (const auto* value = std::get_if<Argument::Bytes>(&argument.value)) {
+    const Type given = value->element.type;
+    if (value->bytes.size() != value->element.size) return std::nullopt;
+    if (value->element.matches(Element::of(type))) return value->bytes;
+    if (!given.is_float() || !type.is_float()) return std::nullopt;
+    const StandardFloats floats;
+    return scalar_bytes(type, from_double(type, to_double(given, load_bits(given, value->bytes.data()))));
+  }
+  const auto* array = std::get_if<Argument::Borrowed>(&argument.value);
+  if (array == nullptr || type.kind() != Type::Array || array->span.count != type.count() ||
+      !array->span.element.matches(Element::of(type.element()))) {
+    return std::nullopt;
+  }
+  return std::string(static_cast<const char*>(array->span.data), type.size());
+}
+
+bool bind_buffer(const Core& core, const Parameter& parameter, Bound& bound) {
+  const Element wanted = Element::of(parameter.type.element());
+  if (const auto* buffer = std::get_if<RawBuffer>(&bound.argument->value)) {
+    require_own(core, *buffer, parameter.name);
+    bound.address = buffer->address();
+    bound.count = buffer->size();
+    if (!buffer->element().matches(wanted)) return false;
+  } else if (const auto* borrowed = std::get_if<Argument::Borrowed>(&bound.argument->value)) {
+    const HostSpan& span = borrowed->span;
+    bound.address = address_of(span.data);
+    bound.count = span.count;
+    bound.is_borrowed = true;
+    if (!span.element.matches(wanted) || (parameter.type.is_mutable() && !span.is_writable)) return false;
+  } else {
+    return false;
+  }
+  bound.size = checked_mul(bound.count, wanted.size, "a buffer");
+  return true;
+}
+
+struct Extent {
+  std::uint64_t begin, end;
+  bool is_written;
+  std::uint32_t parameter;
+  std::size_t item;
+};
+
+/// Calls found(a, b) for each two extents that overlap and of which one is written.
+void for_each_conflict(std::vector<Extent>& extents, const auto& found) {
+  std::ranges::sort(extents, {}, &Extent::begin);
+  std::vector<Extent> written;
+  std::vector<Extent> read;
+  for (const Extent& next : extents) {
+    for (std::vector<Extent>* earlier : {&written, &read}) {
+      if (earlier == &read && !next.is_written) continue;
+      std::erase_if(*earlier, [&](const Extent& other) { return other.end <= next.begin; });
+      for (const Extent& other : *earlier) found(other, next);
+    }
+    (next.is_written ? written : read).push_back(next);
+  }
+}
+
+void add_extents(const Entry& entry, std::span<const Bound> bound, std::size_t item, std::vector<Extent>& extents) {
+  for (std::uint32_t i = 0; i < bound.size(); ++i) {
+    if (bound[i].size == 0 || (entry.is_sequence && !bound[i].is_borrowed)) continue;
+    extents.push_back(
+        {bound[i].address, bound[i].address + bound[i].size, entry.parameters[i].type.is_mutable(), i, item});
+  }
+}
+
+void refuse_overlaps(const Entry& entry, std::span<const Bound> bound) {
+  if (std::ranges::count_if(bound, [](const Bound& one) { return one.size != 0; }) < 2) return;
+  std::vector<Extent> extents;
+  extents.reserve(bound.size());
+  add_extents(entry, bound, 0, extents);
+  for_each_conflict(extents, [&](const Extent& a, const Extent& b) {
+    const std::pair pair(std::min(a.parameter, b.parameter), std::max(a.parameter, b.parameter));
+    const bool may_be_same =
+        entry.is_sequence || std::ranges::find(entry.program.in_place, pair) != entry.program.in_place.end();
+    if (may_be_same && a.begin == b.begin && a.end == b.end) return;
+    refuse(
+        entry,
+        concat(ticked(entry.parameters[pair.first].name), " and ", ticked(entry.parameters[pair.second].name),
+               " overlap, and one of them is written"),
+        "pass separate buffers; only a map kernel that reads and then writes its own element can take one range twice");
+  });
+}
+
+/// Fills one job in, item by item.
+class Binder {
+ public:
+  Binder(Job& job, const RunOptions& options) : job_(job), entry_(*job.prepared->entry), options_(options) {}
+
+  void add(std::size_t index, std::span<const Bound> bound) {
+    Item& item = job_.results[index];
+    for (const Parameter& result : entry_.results) {
+      if (!result.type.is_data()) item.outputs.push_back({.name = result.name, .element = result.type.element()});
+    }
+    words_.clear();
+    for (std::uint32_t i = 0; i < bound.size(); ++i) {
+      const Type type = entry_.parameters[i].type;
+      if (type.is_data()) {
+        for_each_scalar(type, 0, [&](Type scalar, std::size_t offset) {
+          words_.push_back(load_bits(scalar, &bound[i].bytes[offset]));
+        });
+        continue;
+      }
+      words_.push_back(bound[i].is_borrowed ? stage(i, bound) : bound[i].address);
+      words_.push_back(bound[i].count);
+      const auto* buffer = std::get_if<RawBuffer>(&bound[i].argument->value);
+      if (buffer != nullptr) job_.use(Internals::allocation(*buffer), type.is_mutable(), index);
+      if (!type.is_mutable() || entry_.is_sequence) continue;
+      item.outputs.push_back({entry_.parameters[i].name, buffer != nullptr ? Internals::allocation(*buffer) : nullptr,
+                              buffer != nullptr ? Internals::offset(*buffer) : 0, bound[i].count, type.element()});
+    }
+    words_.push_back(job_.prepared->tables ? job_.prepared->tables->address : 0);
+    job_.variant->prologue->run(words_, job_.frame(index), [this, &item](std::size_t, std::uint64_t bytes) {
+      if (entry_.program.output_slots == 0) return job_.scratch(bytes);
+      return item.arrays.emplace_back(std::make_shared<Allocation>(job_.core, bytes))->address;
+    });
+    for (const ReadBack& wanted : options_.read_back) read_back(index, wanted);
+  }
+
+ private:
+  /// Gives the address at which kernels find borrowed memory.
+  std::uint64_t stage(std::uint32_t parameter, std::span<const Bound> all) {
+    constexpr std::uint64_t most_mapped = 32U << 10;
+    const Bound& bound = all[parameter];
+    const Type type = entry_.parameters[parameter].type;
+    const auto& borrowed = std::get<Argument::Borrowed>(bound.argument->value);
+    job_.borrows = true;
+    if (borrowed.owner) job_.kept_alive.push_back(borrowed.owner);
+    if (bound.size == 0 || (!job_.core->backend->info.is_gpu && bound.address % type.element().alignment() == 0))
+      return bound.address;
+    const auto [known, is_new] = staged_.try_emplace({bound.address, bound.size});
+    Staged& staged = known->second;
+    Transfer transfer = Transfer::whole(staged.device, borrowed.span.data, bound.size);
+    if (is_new) {
+      // Reading a little memory once across the bus is quicker than queueing a copy of it.
+      const bool is_mapped = bound.size <= most_mapped && job_.core->backend->info.is_gpu &&
+                             std::ranges::find(entry_.program.streamed, parameter) != entry_.program.streamed.end();
+      staged.mapped = is_mapped ? job_.pinned_scratch(bound.size) : nullptr;
+      staged.device = is_mapped ? address_of(staged.mapped) : job_.scratch(bound.size);
+    }
+    transfer.device = staged.device;
+    transfer.staged = staged.mapped;
+    if (type.is_mutable() && !std::exchange(staged.comes_back, true)) job_.downloads.push_back(transfer);
+    if (is_new) job_.uploads.push_back(std::move(transfer));
+    return staged.device;
+  }
+
+  void read_back(std::size_t index, const ReadBack& wanted) {
+    Item& item = job_.results[index];
+    const auto output = std::ranges::find(item.outputs, wanted.name, &Item::Output::name);
+    const auto result = std::ranges::find(entry_.results, wanted.name, &Parameter::name);
+    const bool is_result = result != entry_.results.end();
+    if (is_result && result->type.is_data()) return;  // Values always come back.
+    if (output == item.outputs.end() || (!is_result && !output->allocation) || output->wanted) {
+      refuse(entry_, concat("cannot read ", ticked(wanted.name), " back"),
+             "name each result array or resident `mut` argument at most once");
+    }
+    output->wanted = wanted.range;
+    std::uint64_t address = is_result ? 0 : output->allocation->address + output->offset;
+    std::uint64_t bytes = output->count * output->element.size();
+    if (is_result) {
+      const passes::Plan& plan = job_.variant->executable->plan;
+      const std::uint32_t first = entry_.first_output[static_cast<std::size_t>(result - entry_.results.begin())];
+      if (plan.outputs[first] == passes::Plan::in_mailbox) return;  // Only the run will tell where it is.
+      address = job_.frame(index)[plan.outputs[first]];
+      bytes = (*std::ranges::find(item.arrays, address, [](const auto& array) { return array->address; }))->bytes;
+    }
+    const ByteRange range = resolve(wanted.range, bytes, ticked(wanted.name));
+    output->read_back.resize(range.count);
+    output->is_fetched = true;
+    job_.downloads.push_back(Transfer::whole(address + range.offset, output->read_back.data(), range.count));
+  }
+
+  struct Staged {
+    std::uint64_t device = 0;
+    std::byte* mapped = nullptr;
+    bool comes_back = false;
+  };
+
+  Job& job_;
+  const Entry& entry_;
+  const RunOptions& options_;
+  std::vector<std::uint64_t> words_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Staged> staged_;
+};
+
+}  // namespace
+
+void require_own(const Core& core, const RawBuffer& buffer, std::string_view what) {
+  const std::shared_ptr<Allocation>& memory = Internals::allocation(buffer);
+  if (memory && memory->core.get() == &core) return;
+  throw Error(ErrorKind::Argument,
+              concat(ticked(what), memory ? " is a buffer of another device" : " is a buffer that was never allocated"),
+              "allocate or upload it on the device that runs it");
+}
+
+void require_pattern(const RawBuffer& buffer, std::size_t bytes) {
+  if (bytes == 1 || bytes == buffer.element().size) return;
+  throw Error(ErrorKind::Argument, concat("a buffer of ", buffer.element(), " cannot be filled with ", bytes, " bytes"),
+              "give one byte or one element");
+}
+
+ByteRange resolve(ByteRange range, std::uint64_t size, std::string_view what, std::string_view unit) {
+  if (range.offset <= size && range.count == all) return {range.offset, size - range.offset};
+  if (range.offset <= size && range.count <= size - range.offset) return range;
+  throw Error(ErrorKind::Argument,
+              concat(range.count == all ? "the" : concat(range.count), ' ', unit, " from ", range.offset,
+                     " do not lie within ", what, ", which has ", size),
+              "keep the offset and the count within its size");
+}
+
+std::vector<Bound> check_arguments(const Core& core, const Entry& entry, std::span<const Argument> arguments) {
+  const std::vector<Parameter>& parameters = entry.parameters;
+  std::vector<Bound> bound(parameters.size());
+  std::size_t next = 0;
+  for (const Argument& argument : arguments) {
+    const std::size_t which =
+        argument.name.empty()
+            ? next++
+            : static_cast<std::size_t>(std::ranges::find(parameters, argument.name, &Parameter::name) -
+                                       parameters.begin());
+    if (which >= parameters.size() && argument.name.empty()) {
+      refuse(entry,
+             concat("it has ", counted(parameters.size(), "parameter"), " and was given ",
+                    counted(arguments.size(), "argument")),
+             signature(entry));
+    }
+    if (which >= parameters.size())
+      refuse(entry, "it has no parameter " + ticked(argument.name),
+             suggest(argument.name, names_of(parameters), signature(entry)));
+    if (std::exchange(bound[which].argument, &argument) != nullptr)
+      refuse(entry, ticked(parameters[which].name) + " is given twice", "give it once");
+  }
+  const ir::Function& function = *entry.program.entry;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const Parameter& parameter = parameters[i];
+    if (bound[i].argument == nullptr) {
+      if (!parameter.has_default) refuse(entry, ticked(parameter.name) + " is missing", signature(entry));
+      const ir::Constant& given = function.constant(function.defaults[i]);
+      bound[i].bytes = given.type.is_scalar() ? scalar_bytes(given.type, given.bits) : function.texts[given.bits];
+      continue;
+    }
+    std::optional<std::string> bytes =
+        parameter.type.is_data() ? value_bytes(parameter.type, *bound[i].argument) : std::nullopt;
+    if (bytes) {
+      bound[i].bytes = std::move(*bytes);
+    } else if (parameter.type.is_data() || !bind_buffer(core, parameter, bound[i])) {
+      refuse(entry,
+             concat(ticked(parameter.name), " is ", parameter.type, ", and was given ", describe(*bound[i].argument)),
+             parameter.type.is_data() ? "give a value that this type can hold"
+                                      : "pass a buffer or a range of exactly that type, not const if it is `mut`");
+    } else if (!bound[i].is_borrowed && bound[i].size != 0 &&
+               bound[i].address % parameter.type.element().alignment() != 0) {
+      refuse(entry,
+             concat(ticked(parameter.name), " is not aligned to ", parameter.type.element().alignment(), " bytes"),
+             "start it at a whole element");
+    }
+  }
+  refuse_overlaps(entry, bound);
+  return bound;
+}
+
+void bind_items(Job& job, const std::shared_ptr<Prepared>& prepared, std::span<const std::span<const Argument>> tuples,
+                bool is_batch, const RunOptions& options) {
+  const Entry& entry = *prepared->entry;
+  job.prepared = prepared;
+  if (tuples.empty()) return;
+  job.variant = &prepared->variant(is_batch);
+  job.results.resize(tuples.size());
+  job.frames.resize(checked_mul(tuples.size(), job.variant->executable->plan.frame_slots, "a batch"));
+  Binder binder(job, options);
+  std::vector<Extent> extents;
+  for (std::size_t item = 0; item < tuples.size(); ++item) {
+    try {
+      const std::vector<Bound> bound = check_arguments(*job.core, entry, tuples[item]);
+      if (is_batch) add_extents(entry, bound, item, extents);
+      binder.add(item, bound);
+    } catch (const Error& error) {
+      if (!is_batch) throw;
+      if (error.kind != ErrorKind::Fault)
+        throw Error(error.kind, concat("item ", item, " of the batch: ", error.problem), error.remedy, error.location);
+      job.results[item].error = error;
+    }
+  }
+  for_each_conflict(extents, [&](const Extent& a, const Extent& b) {
+    if (a.item == b.item) return;
+    refuse(
+        entry,
+        concat(ticked(entry.parameters[a.parameter].name), " of item ", a.item, " and ",
+               ticked(entry.parameters[b.parameter].name), " of item ", b.item, " overlap, and one of them is written"),
+        "the items of a batch run in no order: give each its own outputs");
+  });
+}
+
+}  // namespace gyre::runtime

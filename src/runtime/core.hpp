@@ -1,0 +1,89 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "runtime/backend.hpp"
+#include "runtime/pool.hpp"
+
+namespace gyre::runtime {
+
+class Job;
+class Core;
+
+/// What a job has to itself while it runs. Between jobs, every Status in it is zero.
+struct Lane {
+  Block status, mailbox, table, table_copy;
+  std::size_t table_words = 0;
+  std::unique_ptr<Stream> stream;
+};
+
+/// One use of memory by one item of a job.
+struct User {
+  std::shared_ptr<Job> job;
+  std::size_t item = 0;
+};
+
+/// Resident memory, and the unfinished jobs that touch it.
+struct Allocation {
+  Allocation(std::shared_ptr<Core> core, std::uint64_t bytes);
+  Allocation(std::shared_ptr<Core> core, std::uint64_t address, std::shared_ptr<void> owner);
+  ~Allocation();
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+
+  std::shared_ptr<Core> core;
+  Block block;
+  std::shared_ptr<void> owner;  ///< Of memory that is the caller's.
+  std::uint64_t address = 0, bytes = 0;
+
+  // Under Core::order.
+  User writer;
+  std::vector<std::shared_ptr<Job>> readers;
+  std::optional<Error> spoilt_by;  ///< The error of a writer that nobody waited for.
+};
+
+[[nodiscard]] DeviceOptions with_default_sinks(DeviceOptions options);
+
+/// What all users of one open device share.
+class Core : public std::enable_shared_from_this<Core> {
+ public:
+  /// Both of the options' sinks must be set.
+  Core(std::unique_ptr<Backend> opened, DeviceOptions options);
+
+  /// Throws if the device is lost, or this is a forked child that cannot use it.
+  void require_usable() const;
+  void mark_lost(const Error& cause);
+
+  /// If too many jobs are in flight, this first waits for the oldest.
+  std::unique_ptr<Lane> acquire_lane();
+  void release_lane(std::unique_ptr<Lane> lane);
+
+  /// New pinned memory, or `own` made so.
+  std::shared_ptr<void> pinned_memory(void* own, std::uint64_t bytes);
+  /// What keeps a range pinned, if it is.
+  std::shared_ptr<void> find_pinned(const void* data, std::uint64_t bytes);
+
+  const std::unique_ptr<Backend> backend;
+  const DeviceOptions options;
+  Meters& meters;
+  Pool device_pool, pinned_pool;
+
+  std::mutex order;  ///< Guards who uses which allocation, and `in_flight`.
+  std::list<std::shared_ptr<Job>> in_flight;
+
+ private:
+  struct PinnedRange {
+    std::uint64_t end;
+    std::weak_ptr<void> owner;
+  };
+
+  mutable std::mutex mutex_;
+  std::atomic<bool> is_lost_ = false;
+  std::string why_lost_;
+  std::vector<std::unique_ptr<Lane>> idle_lanes_;
+  std::map<std::uint64_t, PinnedRange> pinned_;
+};
+
+}  // namespace gyre::runtime

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "support/hash.hpp"
+
+namespace gyre::runtime {
+
+/// Opaque bytes by key, in a folder that many processes may share. Nothing here ever fails: a folder that is missing,
+/// full, read-only or open to others' writes is a cache that holds nothing.
+class DiskCache {
+ public:
+  /// An empty `folder` is no cache.
+  DiskCache(std::string folder, std::uint64_t most_bytes);
+  /// Waits for what is being stored.
+  ~DiskCache();
+  DiskCache(const DiskCache&) = delete;
+  DiskCache& operator=(const DiskCache&) = delete;
+
+  [[nodiscard]] std::optional<std::string> find(const Digest& key) const;
+  /// Writes and evicts on a helper thread, so that a cold run does not wait for the disk.
+  void store(const Digest& key, std::string bytes);
+
+ private:
+  struct Writer;
+  std::shared_ptr<Writer> writer_;
+  unsigned generation_;
+};
+
+}  // namespace gyre::runtime

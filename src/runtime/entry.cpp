@@ -1,0 +1,49 @@
+#include "runtime/entry.hpp"
+
+#include "runtime/job.hpp"
+#include "support/scalars.hpp"
+
+namespace gyre::runtime {
+
+Entry::Entry(const ir::FunctionPtr& function, std::shared_ptr<const MachineCode> prebuilt)
+    : program(passes::lower(function)), prebuilt(std::move(prebuilt)) {
+  for (std::uint32_t at = 0; at < function->parameter_count(); ++at) {
+    parameters.push_back({function->name_of({at}), function->code[at].type, static_cast<bool>(function->defaults[at])});
+  }
+  std::uint32_t slot = 0;
+  for (const ir::Value result : function->results) {
+    const Type type = function->type(result);
+    results.push_back({function->name_of(result), type.is_buffer() ? Type::buffer(type.element(), false) : type});
+    first_output.push_back(slot);
+    slot += type.is_data() ? static_cast<std::uint32_t>(type.scalar_count()) : 2;
+  }
+}
+
+Prepared::Prepared(std::shared_ptr<Core> core, std::shared_ptr<const Entry> entry)
+    : core(std::move(core)), entry(std::move(entry)), single_(compile(false)) {
+  const std::string& bytes = this->entry->program.tables;
+  if (bytes.empty()) return;
+  tables = std::make_shared<Allocation>(this->core, bytes.size());
+  const auto job = std::make_shared<Job>(this->core);
+  job->use(tables, true);
+  job->uploads.push_back(Transfer::whole(tables->address, bytes.data(), bytes.size()));
+  job->run();
+  this->core->meters.parameter_bytes += bytes.size();
+}
+
+Prepared::Variant Prepared::compile(bool for_batches) {
+  core->require_usable();
+  const StandardFloats floats;
+  Variant made{core->backend->compile({entry->program, for_batches, entry->prebuilt.get()}), nullptr};
+  made.prologue = std::make_unique<Prologue>(made.executable->plan.prologue, entry->program);
+  return made;
+}
+
+Prepared::Variant& Prepared::variant(bool for_batches) {
+  if (!for_batches) return single_;
+  const std::scoped_lock lock(mutex_);
+  if (!batched_.executable) batched_ = compile(true);
+  return batched_;
+}
+
+}  // namespace gyre::runtime

@@ -1,0 +1,130 @@
+#include "runtime/prologue.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "passes/passes.hpp"
+#include "support/checked.hpp"
+#include "support/limits.hpp"
+#include "support/scalars.hpp"
+#include "support/text.hpp"
+
+namespace gyre::runtime {
+namespace {
+
+using ir::Op;
+
+__int128_t as_number(Type type, std::uint64_t bits) {
+  return type.is_signed() ? __int128_t{sign_extend(type, bits)} : __int128_t{bits};
+}
+
+}  // namespace
+
+Prologue::Prologue(const ir::Function& code, const passes::Program& program) : program_(program) {
+  const ir::Function plain = passes::expand_counted_loops(code, [](std::uint32_t) { return true; });
+  const ir::Regions regions(plain);
+  for (const ir::Constant& constant : plain.constants)
+    constants_.push_back({constant.bits, as_number(constant.type, constant.bits)});
+  for (std::uint32_t at = 0; at < plain.size(); ++at) {
+    const ir::Inst& inst = plain.code[at];
+    const std::span<const ir::Value> in = plain.operands(at);
+    Instruction made{inst.op, inst.type, in.empty() ? Type() : plain.type(in.back())};
+    made.immediate = inst.immediate;
+    std::ranges::transform(in, made.in.begin(), [&](ir::Value value) {
+      return value.is_constant() ? plain.size() + (value.id & ~ir::Value::constant_bit) : value.id;
+    });
+    if (is_pure(inst.op)) made.evaluate = ir::evaluator(inst.op, made.operand_type, inst.type);
+    uses_floats_ = uses_floats_ || (is_pure(inst.op) && (inst.type.is_float() || made.operand_type.is_float()));
+    // Where control goes on from: the instruction after `jump`.
+    const std::uint32_t region = regions.parent(at);
+    made.jump = inst.op == Op::If                                         ? regions.middle(at)
+                : inst.op == Op::Else                                     ? regions.end(region)
+                : inst.op == Op::Break                                    ? regions.end(in[0].id)
+                : inst.op == Op::Continue                                 ? in[0].id
+                : inst.op == Op::End && plain.code[region].op == Op::Loop ? region
+                                                                          : at;
+    code_.push_back(made);
+  }
+}
+
+Prologue::Register Prologue::compute(const Instruction& instruction, std::span<const Register> registers) {
+  const Register& a = registers[instruction.in[0]];
+  const Register& b = registers[instruction.in[1]];
+  const Register& c = registers[instruction.in[2]];
+  if (instruction.op == Op::Select) return a.bits != 0 ? b : c;
+  const std::uint64_t bits = ir::evaluate(instruction.evaluate, a.bits, b.bits, c.bits);
+  if (!instruction.type.is_integer() || !instruction.operand_type.is_integer())
+    return {bits, as_number(instruction.type, bits)};
+  constexpr __int128_t huge = __int128_t{1} << 100;
+  __int128_t exact = 0;
+  switch (instruction.op) {
+    case Op::Add: exact = a.exact + b.exact; break;
+    case Op::Sub: exact = a.exact - b.exact; break;
+    case Op::Mul:
+    case Op::Shl:
+      if (__builtin_mul_overflow(
+              a.exact, instruction.op == Op::Mul ? b.exact : __int128_t{1} << b.bits % width(instruction.type), &exact))
+        exact = huge;
+      break;
+    case Op::Div: exact = b.exact == 0 ? 0 : a.exact / b.exact; break;
+    case Op::Convert: exact = a.exact; break;
+    default: exact = as_number(instruction.type, bits);
+  }
+  return {bits, std::clamp(exact, -huge, huge)};
+}
+
+std::uint64_t Prologue::array_bytes(const passes::Array& array, const Register& length) const {
+  std::uint64_t bytes = 0;
+  if (length.exact == length.bits && !__builtin_mul_overflow(length.bits, array.element_bytes, &bytes)) return bytes;
+  const bool is_negative = length.exact < 0 && length.exact >= INT64_MIN;
+  throw Error(
+      ErrorKind::Argument,
+      concat("in ", ticked(program_.entry->name), ": the length of ", ticked(array.name),
+             is_negative ? concat(" comes to ", static_cast<std::int64_t>(length.exact)) : " overflows"),
+      is_negative ? "check the arguments that it is computed from" : "check its arguments, and compute it in u64",
+      array.where.resolve());
+}
+
+void Prologue::run(std::span<const std::uint64_t> arguments, std::span<std::uint64_t> frame,
+                   const Allocator& allocate) const {
+  std::optional<StandardFloats> floats;
+  if (uses_floats_) floats.emplace();
+  thread_local std::vector<Register> scratch;
+  std::vector<Register>& registers = scratch;
+  registers.resize(code_.size());
+  registers.insert(registers.end(), constants_.begin(), constants_.end());
+  std::size_t iterations = 0;
+  for (std::uint32_t at = 0; at < code_.size(); ++at) {
+    const Instruction& instruction = code_[at];
+    const Register& first = registers[instruction.in[0]];
+    switch (instruction.op) {
+      case Op::Param: registers[at] = {arguments[at], as_number(instruction.type, arguments[at])}; break;
+      case Op::Output: frame[instruction.immediate] = first.bits; break;
+      case Op::Var:
+      case Op::Get: registers[at] = first; break;
+      case Op::Set: registers[instruction.in[0]] = registers[instruction.in[1]]; break;
+      case Op::Check:
+        if (first.bits != 0) break;
+        throw program_.sites[instruction.immediate].error(registers[instruction.in[1]].bits,
+                                                          registers[instruction.in[2]].bits);
+      case Op::Allocate: {
+        const std::uint64_t address =
+            allocate(instruction.immediate, array_bytes(program_.arrays[instruction.immediate], first));
+        registers[at] = {address, address};
+        break;
+      }
+      case Op::If: at = first.bits != 0 ? at : instruction.jump; break;
+      default:
+        if (instruction.evaluate != nullptr) registers[at] = compute(instruction, registers);
+        if (instruction.jump < at && ++iterations > limits::length_iterations) {
+          throw Error(ErrorKind::Limit,
+                      concat("in ", ticked(program_.entry->name), ": working out array lengths takes more than ",
+                             limits::length_iterations, " loop iterations"),
+                      "check that the loop ends, or pass the length as an argument");
+        }
+        at = instruction.jump;
+    }
+  }
+}
+
+}  // namespace gyre::runtime

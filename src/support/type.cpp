@@ -1,0 +1,132 @@
+#include "gyre/type.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+
+#include "gyre/error.hpp"
+#include "support/checked.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace gyre {
+namespace {
+
+struct ScalarInfo {
+  std::string_view name;
+  std::size_t size;
+};
+// clang-format off
+constexpr std::array<ScalarInfo, Type::F64 + 1> scalars{{
+    {"nothing", 0}, {"bool", 1}, {"u8", 1}, {"i8", 1}, {"u16", 2}, {"i16", 2}, {"u32", 4}, {"i32", 4},
+    {"u64", 8}, {"i64", 8}, {"f16", 2}, {"bf16", 2}, {"f32", 4}, {"f64", 8}}};
+// clang-format on
+
+void require_data(Type type, std::string_view role) {
+  if (type.is_data()) return;
+  throw Error(ErrorKind::Type, concat(role, " cannot be of type ", type), "use a scalar, a struct or a fixed array");
+}
+
+}  // namespace
+
+struct Type::Composite {
+  std::string name;
+  Type element{};
+  std::uint64_t count = 0;
+  bool is_mutable = false;
+  std::vector<Field> fields{};
+  std::size_t size = 0, alignment = 1, scalar_count = 0, depth = 1;
+};
+
+Type Type::intern(Kind kind, Composite composite) {
+  std::string key = composite.name;
+  const auto include = [&](Type part) {
+    append(key, ' ', reinterpret_cast<std::uintptr_t>(part.composite_), '/', int{part.kind_});
+    if (part.composite_ != nullptr) composite.depth = std::max(composite.depth, part.composite_->depth + 1);
+  };
+  include(composite.element);
+  for (const Field& field : composite.fields) {
+    append(key, ' ', field.name);
+    include(field.type);
+  }
+  if (composite.size > limits::value_bytes) {
+    throw Error(ErrorKind::Limit,
+                concat("a value of type ", composite.name, " is over ", limits::value_bytes, " bytes"),
+                "keep that much data in a buffer");
+  }
+  if (composite.depth > limits::call_depth) {
+    throw Error(ErrorKind::Limit, concat("types nest more than ", limits::call_depth, " deep"), "flatten the type");
+  }
+  struct Table {
+    std::mutex mutex;
+    std::map<std::string, Composite> types;
+  };
+  static Table& table = *new Table;  // Never destroyed: static objects may hold types.
+  const std::scoped_lock lock(table.mutex);
+  Type type(kind);
+  type.composite_ = &table.types.try_emplace(std::move(key), std::move(composite)).first->second;
+  return type;
+}
+
+Type Type::array(Type element, std::uint64_t count) {
+  require_data(element, "an element");
+  if (count == 0) throw Error(ErrorKind::Type, "a fixed array cannot be empty", "give it at least one element");
+  const std::uint64_t bounded = std::min<std::uint64_t>(count, limits::value_bytes + 1);
+  return intern(Array, {.name = concat('[', element, "; ", count, ']'),
+                        .element = element,
+                        .count = count,
+                        .size = element.size() * bounded,
+                        .alignment = element.alignment(),
+                        .scalar_count = element.scalar_count() * bounded});
+}
+
+Type Type::structure(std::string name, std::vector<Field> fields) {
+  if (fields.empty()) throw Error(ErrorKind::Type, concat("struct ", ticked(name), " is empty"), "give it a field");
+  Composite composite{.name = std::move(name)};
+  for (Field& field : fields) {
+    require_data(field.type, "a field");
+    field.offset = round_up(composite.size, field.type.alignment());
+    composite.size = field.offset + field.type.size();
+    composite.alignment = std::max(composite.alignment, field.type.alignment());
+    composite.scalar_count += field.type.scalar_count();
+  }
+  composite.size = round_up(composite.size, composite.alignment);
+  composite.fields = std::move(fields);
+  return intern(Struct, std::move(composite));
+}
+
+Type Type::buffer(Type element, bool is_mutable) {
+  require_data(element, "an element");
+  return intern(
+      Buffer, {.name = concat(is_mutable ? "mut [" : "[", element, ']'), .element = element, .is_mutable = is_mutable});
+}
+
+Type Type::queue(Type element) {
+  require_data(element, "an item");
+  return intern(Queue, {.name = concat("queue<", element, '>'), .element = element, .is_mutable = true});
+}
+
+std::optional<Type> Type::scalar(std::string_view name) {
+  for (std::size_t kind = Bool; kind < scalars.size(); ++kind) {
+    if (scalars[kind].name == name) return static_cast<Kind>(kind);
+  }
+  return std::nullopt;
+}
+
+std::size_t Type::size() const { return composite_ != nullptr ? composite_->size : scalars[kind_].size; }
+std::size_t Type::alignment() const { return composite_ != nullptr ? composite_->alignment : size(); }
+Type Type::element() const { return composite_ != nullptr ? composite_->element : Type(); }
+std::uint64_t Type::count() const { return composite_ != nullptr ? composite_->count : 0; }
+bool Type::is_mutable() const { return composite_ != nullptr && composite_->is_mutable; }
+std::size_t Type::scalar_count() const { return composite_ != nullptr ? composite_->scalar_count : 1; }
+std::string Type::name() const { return composite_ != nullptr ? composite_->name : std::string(scalars[kind_].name); }
+
+std::span<const Field> Type::fields() const {
+  if (composite_ == nullptr) return {};
+  return composite_->fields;
+}
+
+std::string Element::name() const { return type == Type::Void ? concat("a struct of ", size, " bytes") : type.name(); }
+
+}  // namespace gyre

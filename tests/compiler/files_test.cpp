@@ -1,0 +1,166 @@
+// The tests that are data files.
+//
+// tests/programs/*.gyre run on each device. `// run: ENTRY NAME=VALUE...` starts a run, and the lines after it say
+// what it gives: `// NAME = VALUE`, `// prints: LINE` or `// fails: PART OF THE MESSAGE`.
+//
+// tests/diagnostics/*.txt and tests/passes/*.txt hold cases: a program, a line `--- ...`, the whole expected output,
+// and a line `===`. GYRE_TEST_REWRITE=1 rewrites the expected outputs, for a person to read the difference.
+#include <algorithm>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "devices.hpp"
+#include "gyre/files.hpp"
+#include "ir/print.hpp"
+#include "passes/gpu/lower.hpp"
+#include "passes/passes.hpp"
+#include "runtime/internals.hpp"
+#include "support/scalars.hpp"
+
+namespace gyre::test {
+namespace {
+
+std::vector<std::string> files_in(const std::string& folder) {
+  std::vector<std::string> names;
+  for (const auto& file : std::filesystem::directory_iterator(root() / "tests" / folder)) {
+    if (file.is_regular_file()) names.push_back(folder + "/" + file.path().filename().string());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::string scalars_of(const HostArray& array) {
+  std::string text;
+  for (std::size_t at = 0; at < array.bytes.size(); at += array.element.size()) {
+    for_each_scalar(array.element, at, [&](Type type, std::size_t offset) { text += format_scalar(type, &array.bytes[offset]) + " "; });
+  }
+  return text;
+}
+
+class ProgramRun {
+ public:
+  ProgramRun(const Device& device, const Module& module, const std::string& command) {
+    std::istringstream words(command);
+    std::string word;
+    words >> word;
+    const Entry entry = module[word];
+    Arguments arguments;
+    while (words >> word) {
+      const std::string name = word.substr(0, word.find('='));
+      const std::string text = word.substr(name.size() + 1);
+      const Type type = std::ranges::find(entry.parameters(), name, &Parameter::name)->type;
+      const Type element = type.is_data() ? type : type.element();
+      HostArray& value = values[name] = text.starts_with("zeros:") ? HostArray{element, std::string(std::stoul(text.substr(6)) * element.size(), '\0')}
+                                                                   : parse_array(text, element, name);
+      arguments.push_back(type.is_data() ? named(name, Argument::Bytes{Element::of(type), value.bytes}) : named(name, value.span()));
+    }
+    try {
+      const Results results = device.prepare(entry).run_list(arguments);
+      for (const Parameter& result : entry.results()) {
+        if (result.type.is_data()) {
+          values[result.name] = {result.type, results.value_bytes(result.name, Element::of(result.type))};
+        } else {
+          const RawBuffer buffer = results.raw_buffer(result.name);
+          buffer.read((values[result.name] = {result.type.element(), std::string(buffer.bytes(), '\0')}).span());
+        }
+      }
+    } catch (const Error& thrown) {
+      error = thrown.what();
+    }
+  }
+
+  std::map<std::string, HostArray> values;
+  std::string error;
+};
+
+class Programs : public testing::TestWithParam<std::tuple<std::string, std::string>> {};
+
+TEST_P(Programs, GiveWhatTheirCommentsSay) {
+  const auto [name, file] = GetParam();
+  if (name == "cuda") {
+    REQUIRE_GPU();
+  }
+  std::vector<std::string> printed;
+  const Device device = open(name, {.print = [&](std::string_view line) { printed.emplace_back(line); }});
+  const std::string text = read_all(root() / "tests" / file);
+  const Module module = compiled(text, root() / "tests" / file);
+  std::optional<ProgramRun> run;
+  std::istringstream lines(text);
+  int checks = 0;
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    SCOPED_TRACE(file + ":" + std::to_string(number) + ": " + line);
+    if (!line.starts_with("// ")) run.reset();
+    const std::string rest = line.substr(std::min(line.find_first_of(":=") + 2, line.size()));
+    if (line.starts_with("// run: ")) {
+      printed.clear();
+      run.emplace(device, module, rest);
+      continue;
+    }
+    if (!run) continue;
+    ++checks;
+    if (line.starts_with("// fails: ")) {
+      EXPECT_NE(run->error.find(rest), std::string::npos) << run->error;
+    } else if (line.starts_with("// prints: ")) {
+      EXPECT_EQ(std::ranges::count(printed, rest), 1) << testing::PrintToString(printed);
+    } else if (!run->error.empty()) {
+      ADD_FAILURE() << run->error;
+    } else {
+      const HostArray& got = run->values.at(line.substr(3, line.find(" =") - 3));
+      EXPECT_EQ(scalars_of(got), scalars_of(parse_array(rest, got.element, "expected")));
+    }
+  }
+  EXPECT_GT(checks, 0);
+}
+
+std::string stem(const std::string& file) { return std::filesystem::path(file).stem(); }
+
+INSTANTIATE_TEST_SUITE_P(, Programs, testing::Combine(testing::Values("cpu", "cuda"), testing::ValuesIn(files_in("programs"))),
+                         [](const auto& test) { return std::get<0>(test.param) + "_" + stem(std::get<1>(test.param)); });
+
+std::string output_of(const std::string& program, const std::string& what) {
+  try {
+    const Module module = compile(program, {.name = "case.gyre"});
+    if (what == "error") return "no error\n";
+    if (what == "print") return compiled(program).text();
+    const passes::Program& lowered = Internals::entry(module[module.main_entry_names().back()])->program;
+    if (what == "optimise") return ir::print(passes::remove_dead_clears(passes::optimise(lowered.body)));
+    std::string steps;
+    for (const passes::Step& step : passes::split(lowered).steps) {
+      constexpr std::array kinds{"launch", "foreign", "fill", "copy", "if", "repeat", "loop"};
+      steps += kinds[step.kind] + (step.kind == passes::Step::Launch ? " " + step.name + " #" + std::to_string(step.kernel) : "") +
+               (step.end != 0 ? " until step " + std::to_string(step.end) : "") + "\n";
+    }
+    return steps;
+  } catch (const Error& error) {
+    return error.report();
+  }
+}
+
+class Cases : public testing::TestWithParam<std::string> {};
+
+TEST_P(Cases, GiveTheExpectedOutput) {
+  const std::filesystem::path path = root() / "tests" / GetParam();
+  const std::string text = read_all(path);
+  const bool rewrites = secure_getenv("GYRE_TEST_REWRITE") != nullptr;
+  std::string rewritten;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t divider = text.find("\n--- ", at) + 1;
+    const std::size_t expected = text.find('\n', divider) + 1;
+    const std::size_t end = text.find("===\n", expected);
+    ASSERT_TRUE(divider != 0 && end != std::string::npos) << text.substr(at);
+    const std::string program = text.substr(at, divider - at);
+    const std::string output = output_of(program, text.substr(divider + 4, expected - divider - 5));
+    EXPECT_TRUE(output != "no error\n" && (rewrites || output == text.substr(expected, end - expected))) << program << "gave:\n" << output;
+    rewritten += text.substr(at, expected - at) + output + "===\n";
+    at = end + 4;
+  }
+  if (rewrites) std::ofstream(path) << rewritten;
+}
+
+INSTANTIATE_TEST_SUITE_P(Diagnostics, Cases, testing::ValuesIn(files_in("diagnostics")), [](const auto& test) { return stem(test.param); });
+INSTANTIATE_TEST_SUITE_P(Passes, Cases, testing::ValuesIn(files_in("passes")), [](const auto& test) { return stem(test.param); });
+
+}  // namespace
+}  // namespace gyre::test

@@ -1,0 +1,105 @@
+#include "devices.hpp"
+
+#include <cstdlib>
+#include <fstream>
+#include <numeric>
+#include <random>
+#include <sstream>
+
+namespace gyre::test {
+
+Device open(const std::string& name, DeviceOptions options) {
+  options.name = name;
+  if (!options.cache_folder) options.cache_folder = "";
+  return Device::open(options);
+}
+
+std::optional<std::string> missing_gpu() {
+  // Kept open, so that the driver's context outlives each test's device.
+  static const Device best = open("auto");
+  const std::optional<Error>& why = best.info().why_not_gpu;
+  return why ? std::optional(why->problem) : std::nullopt;
+}
+
+void OnDevice::SetUp() {
+  if (GetParam() == "cuda") {
+    REQUIRE_GPU();
+  }
+  device = open(GetParam());
+}
+
+void keep_ptx(const Module& module) {
+  const char* folder = secure_getenv("GYRE_TEST_PTX_DIR");
+  if (folder == nullptr) return;
+  for (const int sm : {70, 90}) {
+    const std::filesystem::path path = std::filesystem::path(folder) / (module.digest() + ".sm_" + std::to_string(sm) + ".ptx");
+    if (!std::filesystem::exists(path)) std::ofstream(path) << module.ptx(sm);
+  }
+}
+
+Module compiled(const std::string& text, const std::string& name) {
+  Module module = compile(text, {.name = name});
+  const std::string printed = module.text();
+  try {
+    EXPECT_EQ(compile(printed).digest(), module.digest()) << printed << "\n---\n" << compile(printed).text();
+  } catch (const Error& error) {
+    ADD_FAILURE() << "the printed text does not compile: " << error.report();
+  }
+  keep_ptx(module);
+  return module;
+}
+
+Error expect_error(ErrorKind kind, std::string_view part, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    EXPECT_EQ(error.kind, kind) << error.what();
+    EXPECT_NE(std::string_view(error.what()).find(part), std::string_view::npos) << error.what() << "\nlacks: " << part;
+    EXPECT_FALSE(error.remedy.empty()) << error.what();
+    return error;
+  }
+  ADD_FAILURE() << "no error; expected: " << part;
+  return {ErrorKind::Internal, "", ""};
+}
+
+U32s random_words(std::size_t count, u32 seed) {
+  std::mt19937 random(seed);
+  U32s words(count);
+  for (u32& word : words) word = static_cast<u32>(random());
+  return words;
+}
+
+U32s iota(std::size_t count) {
+  U32s words(count);
+  std::iota(words.begin(), words.end(), 0);
+  return words;
+}
+
+Folder::Folder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "gyre-test-XXXXXX";
+  path = mkdtemp(pattern.data());
+}
+
+Folder::~Folder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
+std::string Folder::write(const std::string& name, std::string_view bytes) const {
+  std::filesystem::create_directories((path / name).parent_path());
+  std::ofstream(path / name, std::ios::binary) << bytes;
+  return path / name;
+}
+
+std::filesystem::path root() {
+  const char* chosen = secure_getenv("GYRE_TEST_ROOT");
+  return chosen != nullptr ? chosen : GYRE_ROOT;
+}
+
+std::string read_all(const std::filesystem::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return text.str();
+}
+
+}  // namespace gyre::test

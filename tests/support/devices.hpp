@@ -1,0 +1,77 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gyre/gyre.hpp"
+
+namespace gyre::test {
+
+using u8 = std::uint8_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+using U32s = std::vector<u32>;
+
+/// With no disk cache, unless the options name one.
+Device open(const std::string& name, DeviceOptions options = {});
+/// Why there is no GPU, or nothing if there is one.
+std::optional<std::string> missing_gpu();
+
+/// A missing GPU skips the test, or fails it if GYRE_TEST_GPU is set.
+#define REQUIRE_GPU()                                                        \
+  if (const auto why = ::gyre::test::missing_gpu()) {                        \
+    ASSERT_EQ(secure_getenv("GYRE_TEST_GPU"), nullptr) << *why;              \
+    GTEST_SKIP() << "needs a GPU: " << *why;                                 \
+  }
+
+/// A test that runs on each device.
+class OnDevice : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override;
+  [[nodiscard]] Device reopened(DeviceOptions options) const { return open(GetParam(), std::move(options)); }
+  [[nodiscard]] bool on_gpu() const { return device.info().is_gpu; }
+
+  Device device;
+};
+
+#define ON_EACH_DEVICE(suite) \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("cpu", "cuda"), [](const auto& device) { return device.param; })
+
+/// Compiles, and checks that the printed text is the same module. Leaves the PTX in GYRE_TEST_PTX_DIR for ptxas.
+Module compiled(const std::string& text, const std::string& name = "test.gyre");
+void keep_ptx(const Module& module);
+
+/// The Error that `action` throws. Fails the test unless it has this kind and its message holds `part`.
+Error expect_error(ErrorKind kind, std::string_view part, const std::function<void()>& action);
+#define EXPECT_ERROR(kind, part, ...)                                              \
+  do {                                                                             \
+    SCOPED_TRACE(#__VA_ARGS__);                                                    \
+    ::gyre::test::expect_error(::gyre::ErrorKind::kind, part, [&] { static_cast<void>(__VA_ARGS__); }); \
+  } while (false)
+
+U32s random_words(std::size_t count, u32 seed = 1);
+U32s iota(std::size_t count);
+
+/// A new folder, deleted with all that is in it.
+class Folder {
+ public:
+  Folder();
+  ~Folder();
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  /// Gives the file's path.
+  std::string write(const std::string& name, std::string_view bytes) const;  // NOLINT(modernize-use-nodiscard)
+
+  std::filesystem::path path;
+};
+
+/// The project's folder. GYRE_TEST_ROOT overrides the one that the tests were built in.
+std::filesystem::path root();
+std::string read_all(const std::filesystem::path& path);
+
+}  // namespace gyre::test
