@@ -42,9 +42,12 @@ struct ScratchFolder {
 };
 
 template <class T>
-void add_arrays(const gyre::Device& gpu, const gyre::Buffer<u8>& left, const gyre::Buffer<u8>& right, const gyre::Buffer<u8>& out, u64 skipped) {
+void add_arrays(const gyre::Device& gpu, const gyre::Buffer<u8>& left, const gyre::Buffer<u8>& right,
+                const gyre::Buffer<u8>& out, u64 skipped) {
   const std::string type = gyre::scalar_type<T>().name();
-  const auto typed = [&](const gyre::Buffer<u8>& bytes) { return gyre::Buffer<T>(bytes.reinterpret(gyre::Element::of<T>())).view(skipped); };
+  const auto typed = [&](const gyre::Buffer<u8>& bytes) {
+    return gyre::Buffer<T>(bytes.reinterpret(gyre::Element::of<T>())).view(skipped);
+  };
   const gyre::Buffer<T> a = typed(left);
   const gyre::Buffer<T> b = typed(right);
   const gyre::Buffer<T> c = typed(out);
@@ -62,14 +65,16 @@ void add_arrays(const gyre::Device& gpu, const gyre::Buffer<u8>& left, const gyr
     is_right = is_right && (cs[i] == sum || (std::isnan(sum) && std::isnan(cs[i])));
   }
   require(is_right, "add " + type);
-  report("add " + type + (skipped == 0 ? "" : " from element 1"), 3.0 * static_cast<double>(c.bytes()) / time / 1e3, "GB/s");
+  report("add " + type + (skipped == 0 ? "" : " from element 1"), 3.0 * static_cast<double>(c.bytes()) / time / 1e3,
+         "GB/s");
 }
 
 }  // namespace
 
 std::string chain_text(u32 salt) {
   std::string text = "kernel chain(x: mut [u32]) for i in len(x) {\n  var v = x[i];\n";
-  for (u32 round = 0; round < 10; ++round) text += "  v = v * " + std::to_string(multiplier(salt, round)) + " + u32(i);\n  v ^= v >> 13;\n";
+  for (u32 round = 0; round < 10; ++round)
+    text += "  v = v * " + std::to_string(multiplier(salt, round)) + " + u32(i);\n  v ^= v >> 13;\n";
   return text + "  x[i] = v;\n}\n";
 }
 
@@ -87,7 +92,8 @@ void bandwidth(const gyre::Device& gpu) {
   const gyre::Buffer<u8> a = random_bytes(gpu, bytes, 1);
   const gyre::Buffer<u8> b = random_bytes(gpu, bytes, 2);
   const gyre::Buffer<u8> c = gpu.allocate<u8>(bytes);
-  const gyre::Entry copies = gyre::compile("pipeline p(to: mut [u8], x: [u8]) { unroll for k in 0..5 { copy(to, x); } }")["p"];
+  const gyre::Entry copies =
+      gyre::compile("pipeline p(to: mut [u8], x: [u8]) { unroll for k in 0..5 { copy(to, x); } }")["p"];
   report("copy by the driver", 2.0 * bytes * 5 / median_microseconds(9, [&] { gpu.run(copies, c, a); }) / 1e3, "GB/s");
   add_arrays<u8>(gpu, a, b, c, 0);
   add_arrays<u32>(gpu, a, b, c, 0);
@@ -123,7 +129,9 @@ void warm_cache(const gyre::Device& gpu) {
   for (int run = 0; run < 5; ++run) {
     pid_t child = 0;
     int status = 0;
-    require(posix_spawn(&child, self.c_str(), nullptr, nullptr, words.data(), environ) == 0 && waitpid(child, &status, 0) == child && status == 0, "the new process");
+    require(posix_spawn(&child, self.c_str(), nullptr, nullptr, words.data(), environ) == 0 &&
+                waitpid(child, &status, 0) == child && status == 0,
+            "the new process");
   }
 }
 

@@ -5,14 +5,17 @@
 
 namespace bench {
 
-void report(const std::string& name, double value, const std::string& unit) { std::cout << name << '\t' << value << '\t' << unit << '\n' << std::flush; }
+void report(const std::string& name, double value, const std::string& unit) {
+  std::cout << name << '\t' << value << '\t' << unit << '\n' << std::flush;
+}
 
 void require(bool holds, const std::string& what) {
   if (!holds) throw std::runtime_error("wrong result: " + what);
 }
 
 gyre::Buffer<u8> random_bytes(const gyre::Device& device, u64 count, u64 seed) {
-  static const gyre::Module module = gyre::compile("use std.bits; kernel k(x: mut [u8], seed: u64) for i in len(x) { x[i] = u8(scramble(i + (seed << 40))); }");
+  static const gyre::Module module = gyre::compile(
+      "use std.bits; kernel k(x: mut [u8], seed: u64) for i in len(x) { x[i] = u8(scramble(i + (seed << 40))); }");
   gyre::Buffer<u8> bytes = device.allocate<u8>(count);
   device.run(module["k"], bytes, seed);
   return bytes;
@@ -27,9 +30,10 @@ int main(int argc, char** argv) try {
     return 0;
   }
   using Benchmark = std::pair<std::string, void (*)(const gyre::Device&)>;
-  const std::vector<Benchmark> all{{"cpu", bench::cpu_speed},   {"compile", bench::compile_time}, {"cache", bench::warm_cache},
-                                   {"bandwidth", bench::bandwidth}, {"latency", bench::latency},  {"transfers", bench::transfers},
-                                   {"scan", bench::scanning},   {"soak", bench::soak}};
+  const std::vector<Benchmark> all{{"cpu", bench::cpu_speed},    {"compile", bench::compile_time},
+                                   {"cache", bench::warm_cache}, {"bandwidth", bench::bandwidth},
+                                   {"latency", bench::latency},  {"transfers", bench::transfers},
+                                   {"scan", bench::scanning},    {"soak", bench::soak}};
   const gyre::Device best = gyre::Device::open({.cache_folder = ""});
   std::cout << "# " << best.info().description << '\n';
   for (const auto& [name, run] : all) {

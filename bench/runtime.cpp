@@ -38,7 +38,8 @@ double resident_megabytes() {
 void sequence(const gyre::Device& gpu) {
   const gyre::Module& steps = small_steps();
   const gyre::Buffer<u32> x = gpu.upload(kilobyte());
-  const gyre::Sequence thousand = gyre::Sequence().repeat(1000, gyre::Sequence().step(steps["add"], x, 1).step(steps["flip"], x).step(steps["triple"], x));
+  const gyre::Sequence thousand = gyre::Sequence().repeat(
+      1000, gyre::Sequence().step(steps["add"], x, 1).step(steps["flip"], x).step(steps["triple"], x));
   gpu.prepare(thousand);
   gpu.reset_counters();
   constexpr int runs = 11;
@@ -55,10 +56,14 @@ void batch(const gyre::Device& gpu, const gyre::Prepared& add) {
   std::vector<gyre::Arguments> items(1000);
   for (gyre::Arguments& item : items) item = {gpu.upload(kilobyte()), 1};
   report("batch of 1,000", median_microseconds(9, [&] { add.submit_batch(items).wait(); }), "us");
-  report("1,000 calls", median_microseconds(9, [&] {
-           for (const gyre::Arguments& item : items) add.run_list(item);
-         }), "us");
-  for (const gyre::Arguments& item : items) require(grew_by(gyre::Buffer<u32>(std::get<gyre::RawBuffer>(item[0].value)).download(), 20), "the batch");
+  report("1,000 calls",
+         median_microseconds(9,
+                             [&] {
+                               for (const gyre::Arguments& item : items) add.run_list(item);
+                             }),
+         "us");
+  for (const gyre::Arguments& item : items)
+    require(grew_by(gyre::Buffer<u32>(std::get<gyre::RawBuffer>(item[0].value)).download(), 20), "the batch");
 }
 
 }  // namespace
@@ -116,7 +121,8 @@ void soak(const gyre::Device& gpu) {
   const u64 device_before = gpu.counters().pooled_bytes;
   mixed(1'000'000);
   report("host growth in a million runs", resident_megabytes() - host_before, "MB");
-  report("device growth in a million runs", static_cast<double>(gpu.counters().pooled_bytes - device_before) / 1e6, "MB");
+  report("device growth in a million runs", static_cast<double>(gpu.counters().pooled_bytes - device_before) / 1e6,
+         "MB");
   require(grew_by(x.download(), added) && faults > 0, "the mixed runs");
 }
 

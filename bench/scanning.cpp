@@ -24,7 +24,8 @@ std::vector<scan::Match> search_on_host(std::string_view text, const std::vector
   const auto slot = [](u64 word) { return word * 0x9E3779B97F4A7C15 >> 44; };
   std::unordered_multimap<u64, u32> by_prefix;
   std::vector<bool> is_possible(1U << 20);
-  for (u32 i = 0; i < literals.size(); ++i) is_possible[slot(by_prefix.emplace(prefix(literals[i].data()), i)->first)] = true;
+  for (u32 i = 0; i < literals.size(); ++i)
+    is_possible[slot(by_prefix.emplace(prefix(literals[i].data()), i)->first)] = true;
   std::vector<scan::Match> matches;
   for (std::size_t at = 0; at + 8 <= text.size(); ++at) {
     if (!is_possible[slot(prefix(&text[at]))]) continue;
@@ -36,7 +37,8 @@ std::vector<scan::Match> search_on_host(std::string_view text, const std::vector
   return matches;
 }
 
-void resident(const scan::Matcher& matcher, std::span<const char> text, const std::vector<scan::Match>& wanted, const std::string& name) {
+void resident(const scan::Matcher& matcher, std::span<const char> text, const std::vector<scan::Match>& wanted,
+              const std::string& name) {
   const gyre::Buffer<char> buffer = matcher.device.upload(text);
   const gyre::Arguments arguments = matcher.arguments(buffer, text.size(), wanted.size() + 1);
   gyre::Results results;
@@ -50,13 +52,17 @@ void from_pinned(const scan::Matcher& matcher, std::span<const char> text, const
   std::vector<scan::Match> found;
   const double time = median_microseconds(5, [&] {
     found.clear();
-    const auto piece_at = [&](std::size_t at) { return text.subspan(at, std::min(piece + matcher.longest, text.size() - at)); };
+    const auto piece_at = [&](std::size_t at) {
+      return text.subspan(at, std::min(piece + matcher.longest, text.size() - at));
+    };
     std::deque<gyre::Run> runs;
     for (std::size_t next = 0, oldest = 0; oldest < text.size(); oldest += piece, runs.pop_front()) {
       for (; next < text.size() && runs.size() < 3; next += piece) {
-        runs.push_back(matcher.search.submit_list(matcher.arguments(piece_at(next), piece, 4096), {.read_back = {{"matches"}}}));
+        runs.push_back(
+            matcher.search.submit_list(matcher.arguments(piece_at(next), piece, 4096), {.read_back = {{"matches"}}}));
       }
-      for (const scan::Match& match : matcher.matches(runs.front().wait(), piece_at(oldest), piece)) found.push_back({oldest + match.offset, match.literal});
+      for (const scan::Match& match : matcher.matches(runs.front().wait(), piece_at(oldest), piece))
+        found.push_back({oldest + match.offset, match.literal});
     }
   });
   require(found == wanted, "the scan from pinned memory");
@@ -66,12 +72,17 @@ void from_pinned(const scan::Matcher& matcher, std::span<const char> text, const
 void random_letters(const gyre::Device& gpu) {
   std::mt19937 random(1);
   std::vector<std::string> literals(1000);
-  for (std::string& literal : literals) std::generate_n(std::back_inserter(literal), 8 + random() % 25, [&] { return static_cast<char>('a' + random() % 26); });
+  for (std::string& literal : literals)
+    std::generate_n(std::back_inserter(literal), 8 + random() % 25,
+                    [&] { return static_cast<char>('a' + random() % 26); });
   const gyre::Buffer<char> letters = gpu.allocate<char>(text_bytes);
-  gpu.run(gyre::compile("use std.bits; kernel k(x: mut [u8]) for i in len(x) { x[i] = 'a' + u8(scramble(i) % 26); }")["k"], letters);
+  gpu.run(
+      gyre::compile("use std.bits; kernel k(x: mut [u8]) for i in len(x) { x[i] = 'a' + u8(scramble(i) % 26); }")["k"],
+      letters);
   const gyre::Pinned<char> text = gpu.allocate_pinned<char>(text_bytes);
   letters.download_to(text);
-  for (u64 block = 0; block < text_bytes; block += 65536) std::ranges::copy(literals[random() % literals.size()], &text[block + random() % 65000]);
+  for (u64 block = 0; block < text_bytes; block += 65536)
+    std::ranges::copy(literals[random() % literals.size()], &text[block + random() % 65000]);
   const std::vector<scan::Match> wanted = search_on_host({text.data(), text.size()}, literals);
   const scan::Matcher matcher(gpu, literals);
   resident(matcher, text, wanted, "scan, resident");

@@ -26,9 +26,17 @@ limited() {
 
 build() { make tests || exit; }
 
+# Most of these tests' time goes to the driver's compiler, so they run side by side.
+sharded() {
+  seq 0 11 | GTEST_TOTAL_SHARDS=12 xargs -P 12 -I{} env GTEST_SHARD_INDEX={} timeout -k 5 150 stdbuf -oL "$1" >"$out/$2.log" 2>&1 ||
+    failed+=("$2")
+  grep -vE '^(\[ RUN|\[       OK|\[---|\[===|\[  PASSED|Running main|Note:|$)' "$out/$2.log" | cut -c 1-300 | head -n 60
+  echo "$2: $(grep -c '^\[       OK' "$out/$2.log") passed of $(grep -c '^\[ RUN' "$out/$2.log")"
+}
+
 test() {
-  limited 200 "$bin/compiler_tests" --gtest_brief=1
-  limited 120 "$bin/runtime_tests" --gtest_brief=1
+  sharded "$bin/compiler_tests" compiler
+  limited 120 stdbuf -oL "$bin/runtime_tests" --gtest_brief=1
   limited 200 python3 -m pytest -q tests/cli -n 8
 }
 

@@ -10,19 +10,23 @@ namespace {
 
 std::ifstream open(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path)) throw gyre::Error(gyre::ErrorKind::Io, "cannot read `" + path + "`", "name a readable file");
+  if (!file || std::filesystem::is_directory(path))
+    throw gyre::Error(gyre::ErrorKind::Io, "cannot read `" + path + "`", "name a readable file");
   return file;
 }
 
 std::vector<std::string> read_literals(const std::string& path) {
   std::ifstream file = open(path);
   std::string text(std::istreambuf_iterator<char>(file), {});
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) throw gyre::Error(gyre::ErrorKind::Format, "`" + path + "` is UTF-16 text", "save it as UTF-8");
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    throw gyre::Error(gyre::ErrorKind::Format, "`" + path + "` is UTF-16 text", "save it as UTF-8");
   std::set<std::string> literals;
-  for (std::size_t at = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; (at = text.find_first_not_of("\r\n", at)) != std::string::npos;) {
+  for (std::size_t at = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+       (at = text.find_first_not_of("\r\n", at)) != std::string::npos;) {
     at += literals.insert(text.substr(at, text.find_first_of("\r\n", at) - at)).first->size();
   }
-  if (literals.empty()) throw gyre::Error(gyre::ErrorKind::Format, "`" + path + "` has no literals", "write one on each line");
+  if (literals.empty())
+    throw gyre::Error(gyre::ErrorKind::Format, "`" + path + "` has no literals", "write one on each line");
   return {literals.begin(), literals.end()};
 }
 

@@ -102,12 +102,14 @@ std::vector<gyre::RawBuffer> upload_tables(const gyre::Device& device, std::vect
     ++buckets[(gram.hash * (buckets.size() - 1) >> 32) + 1];
   }
   std::partial_sum(buckets.begin(), buckets.end(), buckets.begin());
-  return device.upload_all(std::array{gyre::HostSpan::of(filter), gyre::HostSpan::of(buckets), gyre::HostSpan::of(grams)});
+  return device.upload_all(
+      std::array{gyre::HostSpan::of(filter), gyre::HostSpan::of(buckets), gyre::HostSpan::of(grams)});
 }
 
 }  // namespace
 
-Matcher::Matcher(const gyre::Device& device, std::vector<std::string> literals) : device(device), literals(std::move(literals)) {
+Matcher::Matcher(const gyre::Device& device, std::vector<std::string> literals)
+    : device(device), literals(std::move(literals)) {
   std::string bytes;
   std::array<std::vector<Gram>, classes.size()> grams;
   for (std::uint32_t i = 0; i < this->literals.size(); ++i) {
@@ -115,9 +117,12 @@ Matcher::Matcher(const gyre::Device& device, std::vector<std::string> literals) 
     if (literal.empty() || bytes.size() + literal.size() > (1U << 28)) {
       throw gyre::Error(gyre::ErrorKind::Argument, "a literal is empty, or they pass 256 MiB in all", "remove it");
     }
-    const auto* const own = std::ranges::find_if(classes, [&](const LengthClass& one) { return literal.size() >= one.shortest; });
+    const auto* const own =
+        std::ranges::find_if(classes, [&](const LengthClass& one) { return literal.size() >= one.shortest; });
     for (std::uint32_t shift = 0; shift < own->stride; ++shift) {
-      grams[own - classes.begin()].push_back({hash(literal.substr(shift, own->gram)), i, shift, static_cast<std::uint32_t>(bytes.size()), static_cast<std::uint32_t>(literal.size())});
+      grams[own - classes.begin()].push_back({hash(literal.substr(shift, own->gram)), i, shift,
+                                              static_cast<std::uint32_t>(bytes.size()),
+                                              static_cast<std::uint32_t>(literal.size())});
     }
     bytes += literal;
     longest = std::max(longest, literal.size());
@@ -148,11 +153,13 @@ gyre::Arguments Matcher::arguments(gyre::Argument text, std::uint64_t owned, std
   return all;
 }
 
-std::vector<Match> Matcher::matches(const gyre::Results& results, const gyre::Argument& text, std::uint64_t owned) const {
+std::vector<Match> Matcher::matches(const gyre::Results& results, const gyre::Argument& text,
+                                    std::uint64_t owned) const {
   const auto count = results.value<std::uint64_t>("count");
   if (count == 0) return {};
   const bool did_fit = count == results.raw_buffer("matches").size();
-  std::vector<Match> found = (did_fit ? results : search.run_list(arguments(text, owned, count))).read<Match>("matches");
+  std::vector<Match> found =
+      (did_fit ? results : search.run_list(arguments(text, owned, count))).read<Match>("matches");
   std::ranges::sort(found);
   return found;
 }

@@ -26,7 +26,8 @@ class Matcher {
   /// The run's results are `count`, which may pass the capacity, and `matches`, in no order.
   [[nodiscard]] gyre::Arguments arguments(gyre::Argument text, std::uint64_t owned, std::uint64_t capacity) const;
   /// The sorted matches of such a run. If they did not all fit, it searches again with room enough.
-  [[nodiscard]] std::vector<Match> matches(const gyre::Results& results, const gyre::Argument& text, std::uint64_t owned) const;
+  [[nodiscard]] std::vector<Match> matches(const gyre::Results& results, const gyre::Argument& text,
+                                           std::uint64_t owned) const;
 
   const gyre::Device device;
   const std::vector<std::string> literals;

@@ -56,8 +56,13 @@ std::shared_ptr<Job> start(runtime::Session& session, const Sequence& sequence, 
 
 Device open_device(const DeviceOptions& options, const cuda::Driver& (*get_driver)()) {
   const DeviceOptions complete = runtime::with_default_sinks(options);
-  return Internals::device(std::make_shared<runtime::Session>(
-      std::make_shared<runtime::Core>(open_backend(complete, get_driver), complete)));
+  const auto core = std::make_shared<runtime::Core>(open_backend(complete, get_driver), complete);
+  // A stream and its first blocks cost more than a small run, and little beside opening the device.
+  const auto warm_up = std::make_shared<Job>(core);
+  warm_up->pinned_scratch(1);
+  warm_up->run();
+  core->meters.reset();
+  return Internals::device(std::make_shared<runtime::Session>(core));
 }
 
 Device Device::open(const DeviceOptions& options) { return open_device(options, cuda::system_driver); }

@@ -173,8 +173,7 @@ Entry load_unchecked(const UncheckedPtx& kernel) {
       throw Error(ErrorKind::Argument, concat("foreign PTX cannot take a ", type), "pass scalars and buffers");
     operands.push_back(code.parameter(type, concat('p', operands.size() - 1)));
   }
-  code.emit(ir::Op::Assert, {}, {code.apply(ir::Op::Ne, operands[0], 0)},
-            code.text("a launch needs at least one block"));
+
   code.emit(ir::Op::Foreign, {}, operands);
   return Internals::entry(std::make_shared<runtime::Entry>(ir::seal(std::move(code.function))));
 }

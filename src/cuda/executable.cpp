@@ -16,6 +16,15 @@ namespace abi = passes::abi;
 
 bool is_launch(const Step& step) { return step.kind == Step::Launch || step.kind == Step::Foreign; }
 
+/// Each block that a stopped run has still to start delays the stop, so no grid is larger than this.
+constexpr std::uint64_t most_blocks = 1U << 21;
+
+std::uint64_t work_of(const Step& step, std::span<const std::uint64_t> frame) {
+  std::uint64_t work = 1;
+  for (const std::uint32_t extent : step.extents) work *= frame[extent];
+  return work;
+}
+
 class Compiled final : public runtime::Executable {
  public:
   Compiled(const runtime::Request& request, const Context& context, Library& library, runtime::Backend& backend)
@@ -43,12 +52,18 @@ class Compiled final : public runtime::Executable {
       const Step& step = plan.steps[i];
       while (!repeats.empty() && repeats.back().first <= i) repeats.pop_back();
       const double times = repeats.empty() ? 1 : repeats.back().second;
-      if (step.kind == Step::Loop) return true;
+      if (step.kind == Step::Loop || grids(step, frame) > 1) return true;
       if (step.kind == Step::Repeat)
         repeats.emplace_back(step.end, times * static_cast<double>(frame[step.arguments[0]]));
       launches += times;
     }
     return launches > most_launches;
+  }
+
+  /// How many launches a step takes to cover its domain.
+  [[nodiscard]] std::uint64_t grids(const Step& step, std::span<const std::uint64_t> frame) const {
+    if (step.kind != Step::Launch || kernels[step.kernel].strides) return 1;
+    return ceil_div(work_of(step, frame), most_blocks * kernels[step.kernel].geometry.work_per_block);
   }
 
   void run(runtime::Execution& execution) override;
@@ -106,6 +121,7 @@ class Executor {
  private:
   static constexpr std::size_t most_items = 65535;  // A grid's second dimension.
   static constexpr std::size_t chain_nodes = 128, least_chain = 6;
+  static constexpr std::size_t lead = 2048;  // Launches.
 
   [[nodiscard]] std::uint64_t argument(const Step& step, std::size_t which) const {
     return frame_[step.arguments[which]];
@@ -149,11 +165,13 @@ class Executor {
   }
 
   /// Rounds past the last do nothing, so the host queues more and more of them between its looks.
+  /// Not so with foreign PTX, which knows nothing of `skip`, or with inner loops, which are long enough already.
   void loop(std::uint32_t begin, std::uint32_t end) {
     constexpr std::uint64_t most_rounds = 32;
-    const bool nests = std::any_of(steps_.begin() + begin, steps_.begin() + end,
-                                   [](const Step& step) { return step.kind >= Step::Repeat; });
-    for (std::uint64_t rounds = 1;; rounds = nests ? 1 : std::min(2 * rounds, most_rounds)) {
+    const bool goes_singly = std::any_of(steps_.begin() + begin, steps_.begin() + end, [](const Step& step) {
+      return step.kind >= Step::Repeat || step.kind == Step::Foreign;
+    });
+    for (std::uint64_t rounds = 1;; rounds = goes_singly ? 1 : std::min(2 * rounds, most_rounds)) {
       repeat(begin, end, rounds);
       execution_.wait();
       bool goes_on = false;
@@ -167,7 +185,6 @@ class Executor {
 
   /// Stays only a little ahead of the device, so that a stop leaves little to drain. False once the run has stopped.
   bool keep_pace(std::size_t queued) {
-    constexpr std::size_t lead = 2048;
     if ((since_mark_ += queued) >= lead) {
       if (marks_ > 0) stream_.await_mark(runtime::marks::pace + (marks_ - 1) % 2);
       stream_.mark(runtime::marks::pace + marks_++ % 2);
@@ -177,7 +194,8 @@ class Executor {
   }
 
   /// 0 if the step has nothing to do.
-  [[nodiscard]] unsigned blocks(const Step& step, const passes::gpu::Geometry& geometry) const {
+  [[nodiscard]] unsigned blocks(const Step& step, const passes::gpu::Geometry& geometry,
+                                std::uint64_t first_block) const {
     if (step.kind == Step::Foreign) return static_cast<unsigned>(frame_[step.extents[0]]);
     if (geometry.work_per_block == 0) return 1;
     constexpr unsigned threads_per_processor = 2048;
@@ -185,24 +203,19 @@ class Executor {
     if (step.extents.empty())
       return compiled_.backend.info.processors *
              std::min(threads_per_processor / geometry.threads, blocks_per_processor);
-    // Past this, blocks stride. Each one that a stopped run still has to start delays the stop.
-    constexpr std::uint64_t most_blocks = 1U << 19;
     std::uint64_t most_work = 0;
     for (std::size_t item = 0; item < execution_.items(); ++item) {
-      const std::span<const std::uint64_t> frame = execution_.frame(item);
-      std::uint64_t work = 1;
-      for (const std::uint32_t extent : step.extents) work *= frame[extent];
-      most_work = std::max(most_work, work);
+      most_work = std::max(most_work, work_of(step, execution_.frame(item)));
     }
-    return static_cast<unsigned>(
-        std::min(ceil_div(most_work, geometry.work_per_block), ceil_div(most_blocks, execution_.items())));
+    const std::uint64_t left = ceil_div(most_work, geometry.work_per_block) - first_block;
+    return static_cast<unsigned>(std::min(left, ceil_div(most_blocks, execution_.items())));
   }
 
-  void describe(std::uint32_t at, std::size_t first_item, Launch& launch) const {
+  void describe(std::uint32_t at, std::size_t first_item, std::uint64_t first_block, Launch& launch) const {
     const Step& step = steps_[at];
     const LoadedKernel& kernel = (step.kind == Step::Foreign ? compiled_.foreign : compiled_.kernels)[step.kernel];
     launch.function = kernel.function;
-    launch.blocks = blocks(step, kernel.geometry);
+    launch.blocks = blocks(step, kernel.geometry, first_block);
     launch.items = static_cast<unsigned>(std::min(execution_.items() - first_item, most_items));
     launch.threads = kernel.geometry.threads;
     launch.shared_bytes = kernel.geometry.shared_bytes;
@@ -212,7 +225,8 @@ class Executor {
       const std::uint64_t stride = 8 * compiled_.table_slots.size();
       launch.arguments = {table_ + first_item * stride + 8 * compiled_.table_offsets[at], stride};
     } else {
-      for (const std::uint32_t slot : step.arguments) launch.arguments.push_back(frame_[slot]);
+      for (const std::uint32_t slot : step.arguments)
+        launch.arguments.push_back(slot == abi::FirstBlockSlot ? first_block : frame_[slot]);
     }
   }
 
@@ -225,9 +239,9 @@ class Executor {
     std::vector<Launch> all(count);
     for (std::uint32_t at = begin; at < end; ++at) {
       Launch& launch = all[at - begin];
-      describe(at, 0, launch);
+      describe(at, 0, 0, launch);
       launch.blocks = std::max(launch.blocks, 1U);
-      if (launch.is_cooperative) return times;
+      if (launch.is_cooperative || compiled_.grids(steps_[at], frame_) > 1) return times;
     }
     // Building a graph costs about as much as launching its nodes twice, so it waits until it would be reused.
     Compiled::ChainSlot& slot = compiled_.chain_slot(stream_, begin, copies);
@@ -246,19 +260,24 @@ class Executor {
     return times == 0 ? 0 : replay(begin, end, times);
   }
 
+  void launch_step(std::uint32_t at) {
+    thread_local Launch launch;
+    if (probing()) execution_.begin_step(steps_[at].name);
+    const std::uint64_t grids = compiled_.grids(steps_[at], frame_);
+    for (std::uint64_t grid = 0; grid < grids && (grid == 0 || keep_pace(lead)); ++grid) {
+      for (std::size_t first_item = 0; first_item < execution_.items(); first_item += most_items) {
+        describe(at, first_item, grid * most_blocks, launch);
+        if (launch.blocks == 0) continue;
+        launch.queue(compiled_.context, stream_.handle());
+        meters_.launches += 1;
+      }
+    }
+  }
+
   void launches(std::uint32_t begin, std::uint32_t end, std::uint64_t times) {
     if (begin == end || times == 0) return;
-    thread_local Launch launch;
     for (times = replay(begin, end, times); times > 0 && keep_pace(end - begin); --times) {
-      for (std::uint32_t at = begin; at < end; ++at) {
-        if (probing()) execution_.begin_step(steps_[at].name);
-        for (std::size_t first_item = 0; first_item < execution_.items(); first_item += most_items) {
-          describe(at, first_item, launch);
-          if (launch.blocks == 0) continue;
-          launch.queue(compiled_.context, stream_.handle());
-          meters_.launches += 1;
-        }
-      }
+      for (std::uint32_t at = begin; at < end; ++at) launch_step(at);
     }
   }
 

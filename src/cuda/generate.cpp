@@ -28,7 +28,7 @@ std::vector<KernelSource> kernel_sources(const passes::Plan& plan, bool for_batc
   std::vector<KernelSource> sources;
   sources.reserve(plan.kernels.size());
   for (const passes::Kernel& kernel : plan.kernels) {
-    sources.push_back({&kernel, for_batches || kernel.body.parameter_count() > passes::gpu::most_direct_arguments});
+    sources.push_back({&kernel, for_batches || kernel.body.parameter_count() > passes::abi::most_direct_arguments});
   }
   return sources;
 }
@@ -54,7 +54,8 @@ Digest program_key(std::span<const KernelSource> kernels, int target) {
   for (const KernelSource& source : kernels) {
     key.part(source.kernel->body.digest.view())
         .number(source.kernel->is_gated ? 1 : 0)
-        .number(source.from_table ? 1 : 0);
+        .number(source.kernel->strides ? 1 : 0);
+    key.number(source.from_table ? 1 : 0);
   }
   return key.digest();
 }

@@ -154,7 +154,8 @@ std::vector<LoadedKernel> Library::load(std::span<const KernelSource> kernels, c
       const std::size_t first = starts[part];
       const auto module = module_for(kernels.subspan(first, starts[part + 1] - first), prebuilt);
       for (std::size_t i = first; i < starts[part + 1]; ++i) {
-        loaded[i] = {module, module->functions[i - first], module->image.geometries[i - first], kernels[i].from_table};
+        loaded[i] = {module, module->functions[i - first], module->image.geometries[i - first], kernels[i].from_table,
+                     kernels[i].kernel->strides};
       }
     }
   });

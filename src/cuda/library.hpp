@@ -19,7 +19,7 @@ struct LoadedKernel {
   std::shared_ptr<const LoadedModule> module;
   CUfunc_st* function = nullptr;
   passes::gpu::Geometry geometry;
-  bool from_table = false;
+  bool from_table = false, strides = true;
 };
 
 /// Gets kernels onto the device: from memory, a built module, the disk, or at last the driver's compiler.

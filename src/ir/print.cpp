@@ -431,6 +431,10 @@ class Printer {
     return inst().op == Op::When || inst().op == Op::Otherwise;
   }
 
+  [[nodiscard]] bool is_called_for_effect() const {
+    return inst().op == Op::Call || inst().op == Op::Atomic || inst().op == Op::Update;
+  }
+
   void instruction() {
     depth_ = 0;
     take_operands();
@@ -443,13 +447,12 @@ class Printer {
       line(concat("let (", join(names), ") = ", text.text, ';'));
     } else if (in_header_ && uses_[at_] != 1) {
       bound_[at_] = std::move(text);  // A signature has no room for a `let`, so each use repeats the expression.
-    } else if (inst().type == Type::Void || (uses_[at_] == 0 && inst().op == Op::Call)) {
+    } else if (inst().type == Type::Void || (uses_[at_] == 0 && is_called_for_effect())) {
       line(text.text + ';');
     } else if (in_header_ || !set_aside_.empty() ||
                (uses_[at_] == 1 && inst().name == 0 && depth_ < deepest_expression)) {
       waiting_.emplace_back(at_, std::move(text));
-    } else if (uses_[at_] == 0 && inst().name == 0 && (inst().op == Op::Atomic || inst().op == Op::Update)) {
-      line(text.text + ';');
+
     } else {
       flush();
       line(concat("let ", bind(at_), " = ", text.text, ';'));

@@ -22,7 +22,11 @@ struct Mailbox {
 };
 
 /// The first slots of a frame, which are also the first parameters of every kernel. The site base follows them.
-enum Slot : std::uint8_t { StatusSlot, MailboxSlot, StateSlot, LogSlot, FixedSlots };
+/// A domain too large for one grid takes several launches, each told the number of its first block.
+enum Slot : std::uint8_t { StatusSlot, MailboxSlot, StateSlot, LogSlot, FirstBlockSlot, FixedSlots };
+
+/// The arguments of a kernel that has more than this, and those of a batch, come from a table in device memory.
+inline constexpr std::size_t most_direct_arguments = 4096 / 8;
 
 /// The log is a count of the bytes wanted, then records: a site and its values, 8 bytes each.
 inline constexpr std::uint32_t log_header = 8;
@@ -50,6 +54,9 @@ struct Kernel {
   /// Straight scalar code for one thread, or code that ends in one Map or Groups region.
   ir::Function body;
   bool is_gated = true;  ///< Whether it must first look if the run has stopped or is skipping.
+  /// Whether it must cover its domain under any grid, since the host does not size one for it. The loop that this
+  /// takes costs the driver's compiler a third more time on a small kernel.
+  bool strides = true;
 };
 
 struct Plan {

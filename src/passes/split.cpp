@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <map>
+#include <tuple>
 
 #include "ir/builder.hpp"
 #include "passes/passes.hpp"
@@ -220,7 +221,7 @@ class Splitter {
     Outliner out;
     out.function.kind = FunctionKind::Kernel;
     out.function.name = flat_.name;
-    for (const char* name : {"status", "mailbox", "state", "log"}) {
+    for (const char* name : {"status", "mailbox", "state", "log", "first_block"}) {
       out.arguments.push_back(out.parameter(Type::U64, name).id);
     }
     out.parameter(Type::U32, "site_base");
@@ -283,8 +284,9 @@ class Splitter {
   void add_launch(Outliner& out, Step step, bool is_gated) {
     Function body = verified(std::move(out.function), "split");
     body.digest = digest_of(body);
-    const auto [entry, added] = kernels_.try_emplace({body.digest, is_gated}, plan_.kernels.size());
-    if (added) plan_.kernels.push_back({std::move(body), is_gated});
+    const bool strides = step.extents.empty() || is_batch_ || body.parameter_count() > abi::most_direct_arguments;
+    const auto [entry, added] = kernels_.try_emplace({body.digest, is_gated, strides}, plan_.kernels.size());
+    if (added) plan_.kernels.push_back({std::move(body), is_gated, strides});
     step.kernel = entry->second;
     step.arguments = std::move(out.arguments);
     plan_.steps.push_back(std::move(step));
@@ -407,7 +409,7 @@ class Splitter {
   Plan plan_;
   std::vector<Value> wanted_;
   std::map<Value, std::uint32_t> slots_;
-  std::map<std::pair<Digest, bool>, std::uint32_t> kernels_;
+  std::map<std::tuple<Digest, bool, bool>, std::uint32_t> kernels_;
   std::uint32_t ended_loop_ = Value::none;
   int in_loop_ = 0;
   bool is_batch_;

@@ -18,7 +18,7 @@ class Assembler {
 
   Operand fresh(Type type);
   /// An immediate, or a register where PTX takes none of that type.
-  Operand constant(Type type, std::uint64_t bits);
+  Operand constant(Type type, std::uint64_t value);
 
   template <class... Operands>
   void op(std::string_view instruction, const Operands&... operands) {

@@ -305,6 +305,9 @@ std::vector<Bound> check_arguments(const Core& core, const Entry& entry, std::sp
              "start it at a whole element");
     }
   }
+  if (!function.foreign.empty() && load_bits(Type::U32, bound[0].bytes.data()) == 0) {
+    refuse(entry, "its launch count is 0", "give foreign PTX at least one block");
+  }
   refuse_overlaps(entry, bound);
   return bound;
 }
@@ -314,6 +317,10 @@ void bind_items(Job& job, const std::shared_ptr<Prepared>& prepared, std::span<c
   const Entry& entry = *prepared->entry;
   job.prepared = prepared;
   if (tuples.empty()) return;
+  if (is_batch && !entry.program.body.foreign.empty()) {
+    refuse(entry, "foreign PTX cannot share one launch among the items of a batch",
+           "make each item a step of a sequence");
+  }
   job.variant = &prepared->variant(is_batch);
   job.results.resize(tuples.size());
   job.frames.resize(checked_mul(tuples.size(), job.variant->executable->plan.frame_slots, "a batch"));

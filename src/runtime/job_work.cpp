@@ -47,17 +47,18 @@ void Job::prepare_lane() {
     }
   }
   lane_ = core->acquire_lane();
+  const std::size_t count = std::max<std::size_t>(results.size(), 1);
+  mailbox_bytes_ =
+      sizeof(abi::Mailbox) + (results.empty() ? 0 : std::size_t{8} * prepared->entry->program.output_slots);
+  if (lane_->mailbox.bytes() < count * mailbox_bytes_)
+    lane_->mailbox = core->pinned_pool.acquire(count * mailbox_bytes_);
+  std::memset(&mailbox(0), 0, count * mailbox_bytes_);
+  has_fresh_status_ = lane_->status.bytes() < count * sizeof(abi::Status);
+  if (has_fresh_status_) fresh_status_ = core->device_pool.acquire(count * sizeof(abi::Status));
   if (results.empty()) return;
-  const passes::Program& program = prepared->entry->program;
   const std::uint64_t state_bytes = variant->executable->plan.state_bytes;
-  mailbox_bytes_ = sizeof(abi::Mailbox) + std::size_t{8} * program.output_slots;
-  const std::uint64_t state = state_bytes == 0 ? 0 : scratch(checked_mul(state_bytes, results.size(), "a batch"));
-  if (program.prints) log_ = scratch(log_bytes);
-  if (lane_->mailbox.bytes() < results.size() * mailbox_bytes_)
-    lane_->mailbox = core->pinned_pool.acquire(results.size() * mailbox_bytes_);
-  std::memset(&mailbox(0), 0, results.size() * mailbox_bytes_);
-  has_fresh_status_ = lane_->status.bytes() < results.size() * sizeof(abi::Status);
-  if (has_fresh_status_) fresh_status_ = core->device_pool.acquire(results.size() * sizeof(abi::Status));
+  const std::uint64_t state = state_bytes == 0 ? 0 : scratch(checked_mul(state_bytes, count, "a batch"));
+  if (prepared->entry->program.prints) log_ = scratch(log_bytes);
   for (std::size_t item = 0; item < results.size(); ++item) {
     const std::span<std::uint64_t> slots = frame(item);
     slots[abi::StatusSlot] = (has_fresh_status_ ? fresh_status_ : lane_->status).address() + item * sizeof(abi::Status);

@@ -109,7 +109,7 @@ Probe::~Probe() {
 std::vector<Probe::Span> Probe::spans() const {
   const std::scoped_lock lock(probe_mutex);
   std::vector<Span> sorted = recording_->spans;
-  std::ranges::stable_sort(sorted, {}, &Span::start_us);
+  std::ranges::sort(sorted, {}, [](const Span& span) { return std::pair(span.start_us, span.depth); });
   return sorted;
 }
 

@@ -33,7 +33,8 @@ std::vector<std::string> files_in(const std::string& folder) {
 std::string scalars_of(const HostArray& array) {
   std::string text;
   for (std::size_t at = 0; at < array.bytes.size(); at += array.element.size()) {
-    for_each_scalar(array.element, at, [&](Type type, std::size_t offset) { text += format_scalar(type, &array.bytes[offset]) + " "; });
+    for_each_scalar(array.element, at,
+                    [&](Type type, std::size_t offset) { text += format_scalar(type, &array.bytes[offset]) + " "; });
   }
   return text;
 }
@@ -51,9 +52,12 @@ class ProgramRun {
       const std::string text = word.substr(name.size() + 1);
       const Type type = std::ranges::find(entry.parameters(), name, &Parameter::name)->type;
       const Type element = type.is_data() ? type : type.element();
-      HostArray& value = values[name] = text.starts_with("zeros:") ? HostArray{element, std::string(std::stoul(text.substr(6)) * element.size(), '\0')}
-                                                                   : parse_array(text, element, name);
-      arguments.push_back(type.is_data() ? named(name, Argument::Bytes{Element::of(type), value.bytes}) : named(name, value.span()));
+      HostArray& value = values[name] =
+          text.starts_with("zeros:")
+              ? HostArray{element, std::string(std::stoul(text.substr(6)) * element.size(), '\0')}
+              : parse_array(text, element, name);
+      arguments.push_back(type.is_data() ? named(name, Argument::Bytes{Element::of(type), value.bytes})
+                                         : named(name, value.span()));
     }
     try {
       const Results results = device.prepare(entry).run_list(arguments);
@@ -116,8 +120,11 @@ TEST_P(Programs, GiveWhatTheirCommentsSay) {
 
 std::string stem(const std::string& file) { return std::filesystem::path(file).stem(); }
 
-INSTANTIATE_TEST_SUITE_P(, Programs, testing::Combine(testing::Values("cpu", "cuda"), testing::ValuesIn(files_in("programs"))),
-                         [](const auto& test) { return std::get<0>(test.param) + "_" + stem(std::get<1>(test.param)); });
+INSTANTIATE_TEST_SUITE_P(, Programs,
+                         testing::Combine(testing::Values("cpu", "cuda"), testing::ValuesIn(files_in("programs"))),
+                         [](const auto& test) {
+                           return std::get<0>(test.param) + "_" + stem(std::get<1>(test.param));
+                         });
 
 std::string output_of(const std::string& program, const std::string& what) {
   try {
@@ -129,7 +136,8 @@ std::string output_of(const std::string& program, const std::string& what) {
     std::string steps;
     for (const passes::Step& step : passes::split(lowered).steps) {
       constexpr std::array kinds{"launch", "foreign", "fill", "copy", "if", "repeat", "loop"};
-      steps += kinds[step.kind] + (step.kind == passes::Step::Launch ? " " + step.name + " #" + std::to_string(step.kernel) : "") +
+      steps += kinds[step.kind] +
+               (step.kind == passes::Step::Launch ? " " + step.name + " #" + std::to_string(step.kernel) : "") +
                (step.end != 0 ? " until step " + std::to_string(step.end) : "") + "\n";
     }
     return steps;
@@ -152,15 +160,19 @@ TEST_P(Cases, GiveTheExpectedOutput) {
     ASSERT_TRUE(divider != 0 && end != std::string::npos) << text.substr(at);
     const std::string program = text.substr(at, divider - at);
     const std::string output = output_of(program, text.substr(divider + 4, expected - divider - 5));
-    EXPECT_TRUE(output != "no error\n" && (rewrites || output == text.substr(expected, end - expected))) << program << "gave:\n" << output;
+    EXPECT_TRUE(output != "no error\n" && (rewrites || output == text.substr(expected, end - expected)))
+        << program << "gave:\n"
+        << output;
     rewritten += text.substr(at, expected - at) + output + "===\n";
     at = end + 4;
   }
   if (rewrites) std::ofstream(path) << rewritten;
 }
 
-INSTANTIATE_TEST_SUITE_P(Diagnostics, Cases, testing::ValuesIn(files_in("diagnostics")), [](const auto& test) { return stem(test.param); });
-INSTANTIATE_TEST_SUITE_P(Passes, Cases, testing::ValuesIn(files_in("passes")), [](const auto& test) { return stem(test.param); });
+INSTANTIATE_TEST_SUITE_P(Diagnostics, Cases, testing::ValuesIn(files_in("diagnostics")),
+                         [](const auto& test) { return stem(test.param); });
+INSTANTIATE_TEST_SUITE_P(Passes, Cases, testing::ValuesIn(files_in("passes")),
+                         [](const auto& test) { return stem(test.param); });
 
 }  // namespace
 }  // namespace gyre::test

@@ -12,7 +12,8 @@ ON_EACH_DEVICE(Maps);
 template <class T>
 void expect_sums(const Device& device) {
   const Type type = scalar_type<T>();
-  const Prepared add = device.prepare(compiled(concat("kernel add(a: [", type, "], b: [", type, "], c: mut [", type, "]) for i in len(c) { c[i] = a[i] + b[i]; }"))["add"]);
+  const Prepared add = device.prepare(compiled(concat("kernel add(a: [", type, "], b: [", type, "], c: mut [", type,
+                                                      "]) for i in len(c) { c[i] = a[i] + b[i]; }"))["add"]);
   const U32s words = random_words(9000);
   const std::vector<T> host(words.begin(), words.end());
   const Buffer<T> a = device.upload(host);
@@ -45,7 +46,8 @@ TEST_P(Maps, WalkRowsOfAnyPitch) {
     kernel k(h: u32, w: u32, pitch: u32, from: [u32], to: mut [u32]) for (y, x) in (h, w) {
       to[y * pitch + x] = from[y * w + x] + u32(y);
     })")["k"]);
-  for (const auto& [h, w, pitch] : {std::array<u32, 3>{5, 256, 256}, {9, 257, 259}, {300, 3, 4}, {7, 128, 131}, {40, 36, 40}}) {
+  for (const auto& [h, w, pitch] :
+       {std::array<u32, 3>{5, 256, 256}, {9, 257, 259}, {300, 3, 4}, {7, 128, 131}, {40, 36, 40}}) {
     const U32s from = random_words(std::size_t{h} * w);
     U32s to(std::size_t{h} * pitch);
     U32s wanted = to;
@@ -75,7 +77,8 @@ TEST(MapGeometry, AgreeWithTheCpuWhateverTheirShape) {
       "let v = a[k..]; c[i] = v[i] ^ load<u32>(b, i);",
   };
   for (std::size_t i = 0; i < bodies.size(); ++i) {
-    append(text, "kernel k", i, "(a: [u32], b: [u8], c: mut [u32], d: mut [f64], k: u32) for i in len(c) { ", bodies[i], " }\n");
+    append(text, "kernel k", i, "(a: [u32], b: [u8], c: mut [u32], d: mut [f64], k: u32) for i in len(c) { ", bodies[i],
+           " }\n");
   }
   const Module module = compiled(text);
   REQUIRE_GPU();
@@ -112,7 +115,8 @@ TEST(MapGeometry, ReachPastFourBillionElements) {
 }
 
 TEST(MapGeometry, MoveSixteenBytesAThreadWithNoCheckOnTheWidePath) {
-  const std::string ptx = compile("kernel add(a: [u8], b: [u8], c: mut [u8]) for i in len(c) { c[i] = a[i] + b[i]; }").ptx();
+  const std::string ptx =
+      compile("kernel add(a: [u8], b: [u8], c: mut [u8]) for i in len(c) { c[i] = a[i] + b[i]; }").ptx();
   const std::size_t load = ptx.find("\tld.global.v4.u32");
   const std::size_t store = ptx.find("\tst.global.v4.u32");
   ASSERT_LT(load, store);

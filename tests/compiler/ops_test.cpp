@@ -23,15 +23,43 @@ std::vector<u64> edges(Type type) {
   const u64 ones = all_ones(type);
   if (type.is_integer()) {
     const u64 bits = width(type);
-    return {0, 1, 2, 7, bits - 1, bits, bits + 1, 100, ones, ones - 1, ones / 2, ones / 2 + 1, ones / 2 + 2, ones / 3,
-            0x0101000100000001 & ones, 0x80800001 & ones, 0x01010001 & ones};
+    return {0,
+            1,
+            2,
+            7,
+            bits - 1,
+            bits,
+            bits + 1,
+            100,
+            ones,
+            ones - 1,
+            ones / 2,
+            ones / 2 + 1,
+            ones / 2 + 2,
+            ones / 3,
+            0x0101000100000001 & ones,
+            0x80800001 & ones,
+            0x01010001 & ones};
   }
   const u64 sign = ones / 2 + 1;
   const u64 least_normal = infinity(type) & (0 - infinity(type));
   const u64 one = from_double(type, 1);
-  std::vector<u64> values{0, sign, 1, sign | 1, least_normal - 1, least_normal, highest(type), lowest(type), infinity(type),
-                          sign | infinity(type), ones / 2, infinity(type) + 1, one + 1, from_double(type, 0.5) - 1};
-  for (const double value : {1.0, -1.0, 0.5, -1.5, 2.5, 3.0, 1.0 / 3, 255.5, -129.0, 65520.0, 0x1p31, -0x1p63, 0x1p64, 1 + 0x1p-8 + 0x1p-40}) {
+  std::vector<u64> values{0,
+                          sign,
+                          1,
+                          sign | 1,
+                          least_normal - 1,
+                          least_normal,
+                          highest(type),
+                          lowest(type),
+                          infinity(type),
+                          sign | infinity(type),
+                          ones / 2,
+                          infinity(type) + 1,
+                          one + 1,
+                          from_double(type, 0.5) - 1};
+  for (const double value : {1.0, -1.0, 0.5, -1.5, 2.5, 3.0, 1.0 / 3, 255.5, -129.0, 65520.0, 0x1p31, -0x1p63, 0x1p64,
+                             1 + 0x1p-8 + 0x1p-40}) {
     values.push_back(from_double(type, value));
   }
   return values;
@@ -49,24 +77,30 @@ std::vector<Expression> expressions(Type type) {
   for (std::size_t row = 0; row < ir::op_table.size(); ++row) {
     const ir::OpInfo& op = ir::op_table[row];
     if (op.effect != ir::Effect::Pure || op.rule == ir::Rule::Own || !ir::accepts(op.rule, type)) continue;
-    std::string text = op.form == ir::Form::Infix ? concat("A ", op.spelling, " B") : concat(op.spelling, '(', std::string_view("A, B, C", 3 * op.operands - 2), ')');
-    if (type.is_integer() && (op.spelling == "/" || op.spelling == "%")) text = concat("B == 0 ? ", type, "(77) : ", text);
+    std::string text = op.form == ir::Form::Infix
+                           ? concat("A ", op.spelling, " B")
+                           : concat(op.spelling, '(', std::string_view("A, B, C", 3 * op.operands - 2), ')');
+    if (type.is_integer() && (op.spelling == "/" || op.spelling == "%"))
+      text = concat("B == 0 ? ", type, "(77) : ", text);
     all.push_back({text, ir::is_comparison(static_cast<ir::Op>(row)) ? Type::Bool : type, op.operands});
   }
   all.push_back({"select(A == B, A, C)", type, 3});
   for (const Type to : scalar_types()) {
     all.push_back({concat(to, "(A)"), to, 1});
-    if (to.is_number() && type.is_number() && to.size() == type.size()) all.push_back({concat("bitcast<", to, ">(A)"), to, 1});
+    if (to.is_number() && type.is_number() && to.size() == type.size())
+      all.push_back({concat("bitcast<", to, ">(A)"), to, 1});
   }
   return all;
 }
 
 /// Stores the bits, with one pattern for every NaN. Widening a signed result shows a register that was left dirty.
-std::string statement(const Expression& expression, const std::array<std::string, 3>& operands, std::string_view place) {
+std::string statement(const Expression& expression, const std::array<std::string, 3>& operands,
+                      std::string_view place) {
   std::string text;
   for (const char c : expression.text) text += c >= 'A' && c <= 'C' ? "(" + operands[c - 'A'] + ")" : std::string(1, c);
   if (!expression.result.is_float()) return concat("  out[", place, "] = u64(", text, ");\n");
-  return concat("  { let r = ", text, "; out[", place, "] = select(r != r, 1234, u64(bitcast<", unsigned_type(expression.result.size()), ">(r))); }\n");
+  return concat("  { let r = ", text, "; out[", place, "] = select(r != r, 1234, u64(bitcast<",
+                unsigned_type(expression.result.size()), ">(r))); }\n");
 }
 
 class EdgeValues : public testing::TestWithParam<Type> {
@@ -78,17 +112,21 @@ class EdgeValues : public testing::TestWithParam<Type> {
   /// A kernel that fills out[(a * n + b) * ops + op], where `a` or `b` may be literals and C is their mix.
   [[nodiscard]] std::string kernel(bool a_is_literal, bool b_is_literal) const {
     const std::size_t n = values.size();
-    std::string text = concat("kernel k(x: [", type, "], out: mut [u64]) for (a, b) in (", a_is_literal ? 1 : n, ", ", b_is_literal ? 1 : n, ") {\n");
+    std::string text = concat("kernel k(x: [", type, "], out: mut [u64]) for (a, b) in (", a_is_literal ? 1 : n, ", ",
+                              b_is_literal ? 1 : n, ") {\n");
     text += "  let va = x[a];\n  let vb = x[b];\n";
     for (std::size_t a = 0; a < (a_is_literal ? n : 1); ++a) {
       for (std::size_t b = 0; b < (b_is_literal ? n : 1); ++b) {
         const bool folds = a_is_literal && b_is_literal;
         append(text, "  let row = ((a + ", a, ") * ", n, " + b + ", b, ") * ", ops.size(), ";\n");
-        append(text, "  let vc = ", folds ? literal(a + 3 * b) : concat("x[(a + ", a, " + 3 * (b + ", b, ")) % ", n, ']'), ";\n");
+        append(text,
+               "  let vc = ", folds ? literal(a + 3 * b) : concat("x[(a + ", a, " + 3 * (b + ", b, ")) % ", n, ']'),
+               ";\n");
         append(text, "  let own = out[row..row + ", ops.size(), "];\n  { let out = own;\n");
         for (std::size_t op = 0; op < ops.size(); ++op) {
           if (is_left_out(op, a_is_literal, b_is_literal, b)) continue;
-          text += statement(ops[op], {a_is_literal ? literal(a) : "va", b_is_literal ? literal(b) : "vb", "vc"}, concat(op));
+          text += statement(ops[op], {a_is_literal ? literal(a) : "va", b_is_literal ? literal(b) : "vb", "vc"},
+                            concat(op));
         }
         text += "  }\n";
       }
@@ -120,8 +158,9 @@ class EdgeValues : public testing::TestWithParam<Type> {
       const std::size_t a = at / ops.size() / values.size();
       if (got[at] == wanted[at] || is_left_out(op, a_is_literal, b_is_literal, b)) continue;
       ++failures;
-      ADD_FAILURE() << ops[op].text << " with A = " << literal(a) << ", B = " << literal(b) << ", C = " << literal(a + 3 * b) << " gave "
-                    << std::hex << got[at] << ", not " << wanted[at] << "; literals: " << a_is_literal << b_is_literal;
+      ADD_FAILURE() << ops[op].text << " with A = " << literal(a) << ", B = " << literal(b)
+                    << ", C = " << literal(a + 3 * b) << " gave " << std::hex << got[at] << ", not " << wanted[at]
+                    << "; literals: " << a_is_literal << b_is_literal;
     }
   }
 
@@ -148,7 +187,8 @@ TEST_P(EdgeValues, TheGpuGivesTheBitsOfTheCpu) {
   expect_same(open("cuda"), true, true);
 }
 
-INSTANTIATE_TEST_SUITE_P(, EdgeValues, testing::ValuesIn(scalar_types()), [](const auto& test) { return test.param.name(); });
+INSTANTIATE_TEST_SUITE_P(, EdgeValues, testing::ValuesIn(scalar_types()),
+                         [](const auto& test) { return test.param.name(); });
 
 /// Worked out from the language's rules, not from any implementation.
 struct Pinned {
@@ -201,8 +241,11 @@ void expect_pinned(const Device& device) {
   std::vector<u64> in;
   for (std::size_t i = 0; i < pinned.size(); ++i) {
     const Pinned& row = pinned[i];
-    for (const std::string* operand : {&row.a, &row.b}) in.push_back(load_bits(Type::scalar(row.type).value(), parse_array(*operand, Type::scalar(row.type).value(), "").bytes.data()));
-    append(text, "  { let a = load<", row.type, ">(x, ", 2 * i, "); let b = load<", row.type, ">(x, ", 2 * i + 1, "); store<", row.result_type, ">(out, ", i, ", ", row.expression, "); }\n");
+    for (const std::string* operand : {&row.a, &row.b})
+      in.push_back(load_bits(Type::scalar(row.type).value(),
+                             parse_array(*operand, Type::scalar(row.type).value(), "").bytes.data()));
+    append(text, "  { let a = load<", row.type, ">(x, ", 2 * i, "); let b = load<", row.type, ">(x, ", 2 * i + 1,
+           "); store<", row.result_type, ">(out, ", i, ", ", row.expression, "); }\n");
   }
   std::vector<u64> out(pinned.size());
   device.run(compiled("kernel k(x: [u64], out: mut [u64]) for i in 1 {\n" + text + "}")["k"], in, out);
@@ -229,7 +272,9 @@ TEST_P(Ops, IgnoreTheHostsRoundingAndFlushModes) {
   __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
 #endif
   expect_pinned(device);
-  const Results results = device.run(compile("pipeline p(a: f32) -> (folded: f32, on_host: f32) { folded = 16777216.0 + 1; on_host = a + 1; }")["p"], 16777217);
+  const Results results = device.run(
+      compile("pipeline p(a: f32) -> (folded: f32, on_host: f32) { folded = 16777216.0 + 1; on_host = a + 1; }")["p"],
+      16777217);
   EXPECT_EQ(results.value<float>("folded"), 16777216.0F);
   EXPECT_EQ(results.value<float>("on_host"), 16777216.0F);
   EXPECT_EQ(std::fegetround(), FE_UPWARD);

@@ -18,8 +18,12 @@ std::string in_pipeline(const std::string& body) { return "pipeline p(a: u32) ->
 u32 result_of(const std::string& text) { return open("cpu").run(compile(text)["p"], 1).value<u32>("r"); }
 
 TEST(Text, MeansTheSameWithCrlfAByteOrderMarkOrOtherNames) {
-  const std::string clean = compile("// c\nkernel k(x: mut [u32]) for i in len(x) {\n  let a = x[i];\n  x[i] = a + 1;\n}\n").digest();
-  EXPECT_EQ(compile("\xEF\xBB\xBF// c\r\nkernel k(x: mut [u32]) for i in len(x) {\r\n\tlet a = x[i];\r\n\xC2\xA0x[i] = a + 1;\r\n}").digest(), clean);
+  const std::string clean =
+      compile("// c\nkernel k(x: mut [u32]) for i in len(x) {\n  let a = x[i];\n  x[i] = a + 1;\n}\n").digest();
+  EXPECT_EQ(compile("\xEF\xBB\xBF// c\r\nkernel k(x: mut [u32]) for i in len(x) {\r\n\tlet a = x[i];\r\n\xC2\xA0x[i] = "
+                    "a + 1;\r\n}")
+                .digest(),
+            clean);
   EXPECT_EQ(compile("kernel k(y:mut[u32],)for j in len(y){/* é */let b=y[j];y[j]=b+0x1;}").digest(), clean);
   EXPECT_NE(compile("kernel k(x: mut [u32]) for i in len(x) { x[i] = x[i] + 2; }").digest(), clean);
   EXPECT_ERROR(Format, "is UTF-16", compile(std::string("\xFF\xFEk\0", 4)));
@@ -69,8 +73,12 @@ TEST(Text, ThatIsDamagedGivesAnErrorOrAModule) {
 }
 
 TEST(Text, NeverReachesPtx) {
-  const std::string ptx = compiled(R"(kernel WARP_SZ(secret: mut [u8]) for i in 1 { assert(secret[0] == "needle"[i], "}; é"); print("hello"); })").ptx();
-  for (const char* word : {"WARP_SZ", "secret", "needle", "hello", "\xC3"}) EXPECT_EQ(ptx.find(word), std::string::npos) << word;
+  const std::string ptx =
+      compiled(
+          R"(kernel WARP_SZ(secret: mut [u8]) for i in 1 { assert(secret[0] == "needle"[i], "}; é"); print("hello"); })")
+          .ptx();
+  for (const char* word : {"WARP_SZ", "secret", "needle", "hello", "\xC3"})
+    EXPECT_EQ(ptx.find(word), std::string::npos) << word;
 }
 
 TEST(Use, FindsFilesBesideTheirUserOnceEach) {
@@ -78,7 +86,8 @@ TEST(Use, FindsFilesBesideTheirUserOnceEach) {
   folder.write("lib/a.gyre", "use \"b.gyre\"; use \"../main.gyre\"; fn a() -> u32 { return b() + BASE; }");
   folder.write("lib/b.gyre", "fn b() -> u32 { return 2; }");
   folder.write("other.gyre", "fn b() -> u32 { return 3; }");
-  const std::string main = R"(use "lib/a.gyre"; use "./lib/b.gyre"; const BASE = 10; pipeline p() -> (r: u32) { r = a() + b(); })";
+  const std::string main =
+      R"(use "lib/a.gyre"; use "./lib/b.gyre"; const BASE = 10; pipeline p() -> (r: u32) { r = a() + b(); })";
   const std::string path = folder.write("main.gyre", main);
   EXPECT_EQ(open("cpu").run(load(path)["p"]).value<u32>("r"), 14U);
   EXPECT_ERROR(Type, "`b` is defined in both", compile("use \"other.gyre\";" + main, {.name = path}));

@@ -32,7 +32,8 @@ void keep_ptx(const Module& module) {
   const char* folder = secure_getenv("GYRE_TEST_PTX_DIR");
   if (folder == nullptr) return;
   for (const int sm : {70, 90}) {
-    const std::filesystem::path path = std::filesystem::path(folder) / (module.digest() + ".sm_" + std::to_string(sm) + ".ptx");
+    const std::filesystem::path path =
+        std::filesystem::path(folder) / (module.digest() + ".sm_" + std::to_string(sm) + ".ptx");
     if (!std::filesystem::exists(path)) std::ofstream(path) << module.ptx(sm);
   }
 }

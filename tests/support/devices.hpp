@@ -23,10 +23,10 @@ Device open(const std::string& name, DeviceOptions options = {});
 std::optional<std::string> missing_gpu();
 
 /// A missing GPU skips the test, or fails it if GYRE_TEST_GPU is set.
-#define REQUIRE_GPU()                                                        \
-  if (const auto why = ::gyre::test::missing_gpu()) {                        \
-    ASSERT_EQ(secure_getenv("GYRE_TEST_GPU"), nullptr) << *why;              \
-    GTEST_SKIP() << "needs a GPU: " << *why;                                 \
+#define REQUIRE_GPU()                                           \
+  if (const auto why = ::gyre::test::missing_gpu()) {           \
+    ASSERT_EQ(secure_getenv("GYRE_TEST_GPU"), nullptr) << *why; \
+    GTEST_SKIP() << "needs a GPU: " << *why;                    \
   }
 
 /// A test that runs on each device.
@@ -48,9 +48,9 @@ void keep_ptx(const Module& module);
 
 /// The Error that `action` throws. Fails the test unless it has this kind and its message holds `part`.
 Error expect_error(ErrorKind kind, std::string_view part, const std::function<void()>& action);
-#define EXPECT_ERROR(kind, part, ...)                                              \
-  do {                                                                             \
-    SCOPED_TRACE(#__VA_ARGS__);                                                    \
+#define EXPECT_ERROR(kind, part, ...)                                                                   \
+  do {                                                                                                  \
+    SCOPED_TRACE(#__VA_ARGS__);                                                                         \
     ::gyre::test::expect_error(::gyre::ErrorKind::kind, part, [&] { static_cast<void>(__VA_ARGS__); }); \
   } while (false)
 

@@ -29,7 +29,7 @@ Function read_arguments_from_table(const Function& code) {
 
 ThreadCode lower(const Kernel& kernel, bool from_table) {
   const StandardFloats floats;
-  ThreadCode code = assign_threads(kernel.body);
+  ThreadCode code = assign_threads(kernel);
   Function& body = code.body;
   body = verified(expand_memory_ops(verified(body, "assign_threads"), code.geometry.threads), "expand_memory_ops");
   body = verified(merge_accesses(optimise(body)), "merge_accesses");

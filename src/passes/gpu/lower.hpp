@@ -5,7 +5,7 @@
 // From a kernel of a Plan to code for one GPU thread, which the PTX emitter translates op by op.
 namespace gyre::passes::gpu {
 
-/// How to launch a kernel. Any number of blocks gives the right answer; this one gives it fastest.
+/// How to launch a kernel. One that strides is right with any number of blocks.
 struct Geometry {
   std::uint32_t threads = 1;
   std::uint32_t work_per_block = 0;  ///< Iterations or groups; 0 for scalar code, which takes one block.
@@ -17,14 +17,11 @@ struct ThreadCode {
   Geometry geometry;
 };
 
-/// Arguments past this many, and those of a batch, come from a table in device memory.
-inline constexpr std::size_t most_direct_arguments = 4096 / 8;
-
 /// With `from_table`, the kernel takes the address of its arguments and the distance between those of two items.
 [[nodiscard]] ThreadCode lower(const Kernel& kernel, bool from_table);
 
-/// Replaces the kernel's domain by a loop that strides over it under any grid.
-[[nodiscard]] ThreadCode assign_threads(const ir::Function& kernel);
+/// Replaces the kernel's domain by one thread's share of it.
+[[nodiscard]] ThreadCode assign_threads(const Kernel& kernel);
 
 /// Spells out what PTX has no instruction for: clearing memory, and float minima and maxima in atomics.
 /// Marks the reads of memory that stays unchanged.

@@ -13,8 +13,12 @@ constexpr std::uint32_t map_threads = 256;
 
 class ThreadAssigner : Rewriter {
  public:
-  ThreadAssigner(const Function& kernel, std::uint32_t domain)
-      : Rewriter(kernel), regions_(kernel), domain_(domain), stop_(regions_.end(domain)) {}
+  ThreadAssigner(const Kernel& kernel, std::uint32_t domain)
+      : Rewriter(kernel.body),
+        regions_(source),
+        domain_(domain),
+        stop_(regions_.end(domain)),
+        strides_(kernel.strides) {}
 
   ThreadCode run() {
     copy(0, domain_);
@@ -30,6 +34,14 @@ class ThreadAssigner : Rewriter {
   void loop(Value begin, Value limit, Value step, LoopHint hint, const auto& body) {
     body(emit(Op::For, Type::U64, {begin, limit, step}, pack(hint)));
     end();
+  }
+
+  Value block_number() { return strides_ ? wide(Special::Block) : add(wide(Special::Block), {abi::FirstBlockSlot}); }
+
+  /// Runs `body` for `first` if it is below `limit`; if the kernel strides, also for those that later grids would take.
+  void share(Value first, Value limit, std::uint64_t per_block, const auto& body) {
+    if (strides_) return loop(first, limit, scale(wide(Special::Blocks), per_block), {LoopHint::Strides}, body);
+    when(apply(Op::Lt, {first, limit}), [&] { body(first); });
   }
 
   /// Copies the instructions of the body that `chosen` leaves to it, for the iteration at `indices`.
@@ -49,8 +61,8 @@ class ThreadAssigner : Rewriter {
   Geometry groups() {
     const auto lanes = static_cast<std::uint32_t>(source.code[domain_].immediate);
     const Value lane = apply(Op::Min, special(Special::Thread), lanes - 1);  // Tells `simplify` its range.
-    const Value first = wide(Special::Block);
-    loop(first, extents_[0], wide(Special::Blocks), {LoopHint::Strides}, [&](Value group) {
+    const Value first = block_number();
+    share(first, extents_[0], 1, [&](Value group) {
       // The last group's readers must be done before this one writes the same shared memory.
       if (std::ranges::any_of(source.code, [](const Inst& inst) { return inst.op == Op::Shared; })) {
         when(apply(Op::Ne, {group, first}), [&] { emit(Op::Barrier); });
@@ -80,16 +92,16 @@ class ThreadAssigner : Rewriter {
     Value total = extents_[0];
     for (std::size_t axis = 1; axis < extents_.size(); ++axis) total = apply(Op::Mul, {total, extents_[axis]});
     const Value thread = special(Special::Thread);
-    const Value block = scale(wide(Special::Block), std::uint64_t{map_threads} * width);
-    const Value stride = scale(wide(Special::Blocks), std::uint64_t{map_threads} * width);
+    const std::uint32_t per_block = map_threads * width;
+    const Value block = scale(block_number(), per_block);
     const auto one = [&](Value linear) { body(position(linear)); };
     if (width == 1) {
-      loop(add(block, convert(thread, Type::U64)), total, stride, {LoopHint::Strides}, one);
-      return {map_threads, map_threads};
+      share(add(block, convert(thread, Type::U64)), total, per_block, one);
+      return {map_threads, per_block};
     }
     const Value lane = convert(apply(Op::And, thread, warp_size - 1), Type::U64);
     const Value warp = convert(scale(apply(Op::And, thread, ~(warp_size - 1)), width), Type::U64);
-    loop(add(block, warp), total, stride, {LoopHint::Strides}, [&](Value tile) {
+    share(add(block, warp), total, per_block, [&](Value tile) {
       const Value linear = add(tile, scale(lane, width));
       std::vector<Value> first = position(linear);
       const Value is_fast = can_go_wide(linear, total, first);
@@ -100,7 +112,7 @@ class ThreadAssigner : Rewriter {
             loop(add(tile, lane), limit, u64(warp_size), {LoopHint::Rolled, width}, one);
           });
     });
-    return {map_threads, map_threads * width};
+    return {map_threads, per_block};
   }
 
   /// Computes, for one iteration, all that does not need the body to run.
@@ -235,16 +247,18 @@ class ThreadAssigner : Rewriter {
 
   Regions regions_;
   std::uint32_t domain_, stop_;
+  bool strides_;
   std::vector<Value> extents_;
   Streams streams_;
 };
 
 }  // namespace
 
-ThreadCode assign_threads(const Function& kernel) {
-  const auto domain = std::ranges::find_if(kernel.code, [](const Inst& inst) { return is_domain(inst.op); });
-  if (domain == kernel.code.end()) return {kernel, {}};
-  return ThreadAssigner(kernel, static_cast<std::uint32_t>(domain - kernel.code.begin())).run();
+ThreadCode assign_threads(const Kernel& kernel) {
+  const std::vector<Inst>& code = kernel.body.code;
+  const auto domain = std::ranges::find_if(code, [](const Inst& inst) { return is_domain(inst.op); });
+  if (domain == code.end()) return {kernel.body, {}};
+  return ThreadAssigner(kernel, static_cast<std::uint32_t>(domain - code.begin())).run();
 }
 
 }  // namespace gyre::passes::gpu

@@ -1,0 +1,72 @@
+# make          builds build/bin/gyre, the library and the examples
+# make demo     installs what is missing, builds, and runs a pipeline
+# make test     installs what is missing, builds, and runs the tests
+# make lint     checks formatting, and runs clang-tidy, ruff and mypy
+# make sanitize runs the tests under AddressSanitizer and UBSan, and the run time's under ThreadSanitizer
+# make bench    runs the benchmarks
+
+TOOLS := $(CURDIR)/.tools
+CUDA = $(wildcard $(TOOLS)/lib/python3*/site-packages/nvidia/cu13)
+SOURCES = $(shell find include src cli examples tests bench -name '*.cpp' -o -name '*.hpp')
+WERROR := $(if $(CI),ON,OFF)
+configure = cmake -S . -B $(1) -G Ninja -DGYRE_WERROR=$(WERROR) $(2) >/dev/null
+TEST_OPTIONS = -DGYRE_BUILD_TESTS=ON $(if $(CUDA),-DGYRE_CUDA_INCLUDE=$(CUDA)/include)
+
+.PHONY: all demo tests test lint format sanitize bench clean build-tools test-tools lint-tools
+
+all: build-tools
+	@$(call configure,build)
+	@cmake --build build --target gyre_command scan
+
+demo: all
+	@build/bin/gyre info
+	build/bin/gyre run examples/components.gyre --graph examples/islands.txt --stats
+
+# Builds the tests with what the machine has, and installs nothing.
+tests:
+	@$(call configure,build,$(TEST_OPTIONS))
+	@cmake --build build
+
+test: test-tools
+	@$(MAKE) --no-print-directory tests
+	@rm -rf build/ptx && mkdir build/ptx
+	GYRE_TEST_PTX_DIR=build/ptx build/bin/compiler_tests --gtest_brief=1
+	GYRE_TEST_PTX_DIR=build/ptx build/bin/runtime_tests --gtest_brief=1
+	GYRE_TEST_PTX_DIR=build/ptx $(TOOLS)/bin/pytest -q -rs tests/cli
+	scripts/assemble_ptx.sh $(TOOLS)/lib/python3*/site-packages/nvidia/cu13/bin/ptxas build/ptx
+
+lint: lint-tools
+	@$(call configure,build,$(TEST_OPTIONS))
+	@clang-format-19 --dry-run -Werror $(SOURCES)
+	$(TOOLS)/bin/ruff format --check .
+	$(TOOLS)/bin/ruff check .
+	$(TOOLS)/bin/mypy --strict scripts
+	@echo clang-tidy
+	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | xargs -P $$(nproc) -n 1 clang-tidy-19 -p build --quiet 2>&1 \
+	  --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+
+format: lint-tools
+	@clang-format-19 -i $(SOURCES)
+	@$(TOOLS)/bin/ruff format .
+
+sanitize: test-tools
+	@$(call configure,build-asan,-DGYRE_BUILD_TESTS=ON -DGYRE_SANITIZE="address$(comma)undefined")
+	@cmake --build build-asan --target compiler_tests runtime_tests gyre_command scan
+	build-asan/bin/compiler_tests --gtest_brief=1
+	build-asan/bin/runtime_tests --gtest_brief=1
+	GYRE_BIN=build-asan/bin $(TOOLS)/bin/pytest -q tests/cli/test_command.py tests/cli/test_files.py
+	@$(call configure,build-tsan,-DGYRE_BUILD_TESTS=ON -DGYRE_SANITIZE=thread)
+	@cmake --build build-tsan --target runtime_tests
+	build-tsan/bin/runtime_tests --gtest_brief=1
+
+bench: test-tools
+	@$(MAKE) --no-print-directory tests
+	build/bin/gyre_bench
+
+clean:
+	rm -rf build build-asan build-tsan
+
+build-tools test-tools lint-tools:
+	@scripts/install.sh $(@:-tools=)
+
+comma := ,

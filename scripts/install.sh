@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian or Ubuntu: install.sh build | test | lint. Each level includes those before it.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+level=$1
+missing=()
+need_command() { command -v "$1" >/dev/null || missing+=("$2"); }
+need_header() { [[ -e /usr/include/$1 || -e /usr/local/include/$1 ]] || missing+=("$2"); }
+
+need_command c++ g++
+need_command cmake cmake
+need_command ninja ninja-build
+need_header CLI/CLI.hpp libcli11-dev
+if [[ $level != build ]]; then
+  need_command ccache ccache
+  need_header gtest/gtest.h libgtest-dev
+  python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+fi
+if [[ $level == lint ]]; then
+  need_command clang-format-19 clang-format-19
+  need_command clang-tidy-19 clang-tidy-19
+fi
+
+if [[ ${#missing[@]} -gt 0 ]]; then
+  command -v apt-get >/dev/null || { echo "Install the equivalents of these Debian packages: ${missing[*]}" >&2; exit 1; }
+  echo "Installing ${missing[*]}"
+  as_root=(env DEBIAN_FRONTEND=noninteractive)
+  [[ $EUID -eq 0 ]] || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+fi
+
+if [[ $level != build ]] && ! cmp -s scripts/requirements.txt .tools/requirements.txt; then
+  echo "Installing the test tools in .tools"
+  python3 -m venv .tools
+  .tools/bin/pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
+  cp scripts/requirements.txt .tools/
+fi

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cuda/driver.hpp"
+#include "gyre/device.hpp"
+
+namespace gyre::test {
+
+/// A CUDA driver with no GPU, for as long as it lives. Copies and fills really happen, but only when they are waited
+/// for; kernels do nothing. It notes every misuse, and can fail any call.
+class FakeDriver {
+ public:
+  FakeDriver();
+  ~FakeDriver();
+  FakeDriver(const FakeDriver&) = delete;
+  FakeDriver& operator=(const FakeDriver&) = delete;
+
+  /// With no disk cache, unless the options name one.
+  static Device open(DeviceOptions options = {});
+
+  /// Everything made and not yet destroyed.
+  [[nodiscard]] std::size_t live_handles() const { return handles.size() + memory.size() + contexts; }
+  [[nodiscard]] std::size_t queued() const;
+
+  // What a test sets. Calls are numbered from 1.
+  std::size_t fail_at = 0;
+  bool fails_for_good = false;
+  std::string fail_next;  ///< The next call of this name fails.
+  int sm = 90;
+  std::size_t memory_limit = std::size_t{1} << 30;
+
+  // What a test reads.
+  std::size_t calls = 0;
+  std::string failed_call;
+  std::map<std::string, std::size_t> count;
+  std::vector<std::string> misuses;
+  std::vector<std::string> loaded;  ///< The images of modules, which here are their PTX.
+
+  struct Work {
+    std::function<void()> run;
+    std::set<std::uint64_t> reads{}, writes{};  ///< Allocations; a kernel counts as reading all that it is given.
+  };
+  struct Queue {
+    std::deque<Work> work;
+    std::size_t done = 0;
+    std::map<const Queue*, std::size_t> follows;  ///< How much of each other queue comes before its next work.
+  };
+  struct Mark {
+    Queue* queue = nullptr;
+    std::size_t position = 0;
+    std::map<const Queue*, std::size_t> follows;
+  };
+
+  std::recursive_mutex mutex;
+  std::set<void*> handles;
+  std::map<std::uint64_t, std::size_t> memory;
+  std::size_t contexts = 0;
+  std::deque<Queue> queues;
+  std::deque<Mark> marks;
+  std::deque<std::string> texts;
+  std::deque<std::size_t> numbers;
+};
+
+}  // namespace gyre::test
