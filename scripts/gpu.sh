@@ -37,7 +37,7 @@ sharded() {
 test() {
   sharded "$bin/compiler_tests" compiler
   limited 120 stdbuf -oL "$bin/runtime_tests" --gtest_brief=1
-  limited 200 python3 -m pytest -q tests/cli -n 8
+  limited 200 python3 -m pytest -q tests/cli -n 8 -p no:benchmark --tb=short
 }
 
 sanitize() {

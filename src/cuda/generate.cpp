@@ -53,7 +53,7 @@ Digest program_key(std::span<const KernelSource> kernels, int target) {
   key.part("program to PTX").part(compiler_digest).number(static_cast<std::uint64_t>(target)).number(ir::warp_size);
   for (const KernelSource& source : kernels) {
     key.part(source.kernel->body.digest.view())
-        .number(source.kernel->is_gated ? 1 : 0)
+        .number(static_cast<std::uint64_t>(source.kernel->gate))
         .number(source.kernel->strides ? 1 : 0);
     key.number(source.from_table ? 1 : 0);
   }

@@ -85,6 +85,7 @@ Graph read_edge_list(Table& table, bool undirected) {
     edges.push_back(edge);
     if (undirected && edge.from != edge.to) edges.push_back({edge.to, edge.from, edge.weight});
   }
+  if (edges.empty()) table.fail(0, "there are no edges in this file", "write one on each line, as `from to`");
   return from_edges(edges, vertices);
 }
 

@@ -1,6 +1,7 @@
 #include "formats/table.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "gyre/error.hpp"
 #include "support/scalars.hpp"
@@ -23,13 +24,27 @@ bool starts_like_a_number(std::string_view field) {
   return !field.empty() && field[0] >= '0' && field[0] <= '9';
 }
 
+/// What a spreadsheet or a script leaves in place of a number.
+bool is_missing_value(std::string_view field) {
+  constexpr std::array<std::string_view, 6> words{"na", "n/a", "#n/a", "null", "none", "-"};
+  const bool is_error_code = field.starts_with('#') && field.find(' ') == std::string_view::npos &&
+                             (field.ends_with('!') || field.ends_with('?'));
+  return is_error_code || std::ranges::count(words, lower_case(field)) != 0;
+}
+
+std::string_view without_comment(std::string_view line) {
+  const std::string_view rest = line.substr(std::min(line.find('#'), line.size()));
+  return is_missing_value(rest.substr(0, rest.find_first_of(" \t,;|\""))) ? line
+                                                                          : line.substr(0, line.size() - rest.size());
+}
+
 }  // namespace
 
 Table::Table(std::string_view bytes, std::string name) : name_(std::move(name)), rest_(plain_text(bytes, name_)) {}
 
 void Table::split() {
   fields_.clear();
-  const std::string_view text = line_.substr(0, line_.find('#'));
+  const std::string_view text = without_comment(line_);
   // A comma is the last choice, so that "1,5;2,5" is refused as decimal commas and not read as four numbers.
   const std::size_t mark = std::min(text.find_first_of(";|"), text.size());
   separator_ = mark < text.size()                                                                      ? text[mark]
@@ -47,12 +62,12 @@ void Table::split() {
   while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
 }
 
-/// A row that starts like a number is data, so that a typing slip in the first row is reported and not skipped.
+/// A row that could be data is taken as data, so that a slip in the first row is reported and not skipped.
 bool Table::is_heading() const {
-  const auto first = std::ranges::find_if_not(fields_, &std::string_view::empty);
-  const bool is_prose =
-      first->find(' ') != std::string_view::npos || std::ranges::count_if(fields_, is_number) * 2 < std::ssize(fields_);
-  return !is_number(*first) && !starts_like_a_number(*first) && (is_prose || separator_ == ' ');
+  const std::string_view first = *std::ranges::find_if_not(fields_, &std::string_view::empty);
+  if (is_number(first) || starts_like_a_number(first) || is_missing_value(first)) return false;
+  return 2 * std::ranges::count_if(fields_, is_number) < std::ssize(fields_) &&
+         (separator_ == ' ' || std::ranges::none_of(fields_, is_number));
 }
 
 bool Table::next() {
@@ -62,7 +77,7 @@ bool Table::next() {
         std::min(rest_.size(), line_.size() + (rest_.substr(line_.size()).starts_with("\r\n") ? 2 : 1)));
     ++line_number_;
     const std::string_view text = trimmed(line_, " \t\x1a");
-    if (text.empty() || text.starts_with('%') || text.starts_with("//")) continue;
+    if (text.empty() || text.starts_with('%') || text.starts_with("//") || text.starts_with("```")) continue;
     split();
     if (fields_.empty()) continue;
     if (has_data_ || !is_heading()) return has_data_ = true;

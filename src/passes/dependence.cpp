@@ -48,6 +48,9 @@ bool Dependence::sweep(const Function& flat, const Regions& regions, const std::
     } else if (op == Op::Set) {
       if (varies_[in[0].id] || (!conditional && !varies(in[1]))) continue;
       varies_[in[0].id] = again = true;
+    } else if (op == Op::Get && roles[at] == Role::Varies && !varies_[in[0].id]) {
+      // A cell cannot be handed over as a value can: if its reader is on the varying side, so is it.
+      varies_[at] = varies_[in[0].id] = again = true;
     } else if (roles[at] != Role::NeverVaries) {
       const bool is_left = left_by_[at] != Value::none;
       varies_[at] =

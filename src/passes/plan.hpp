@@ -50,10 +50,18 @@ struct Step {
   std::string name{};
 };
 
+/// Which blocks first look whether the run has stopped or is skipping. The look costs a small step a quarter of its
+/// time.
+enum class Gate : std::uint8_t {
+  None,
+  LaterBlocks,  ///< Running it after a stop is harmless, so only a large grid, which would delay the stop, looks.
+  All,
+};
+
 struct Kernel {
   /// Straight scalar code for one thread, or code that ends in one Map or Groups region.
   ir::Function body;
-  bool is_gated = true;  ///< Whether it must first look if the run has stopped or is skipping.
+  Gate gate = Gate::All;
   /// Whether it must cover its domain under any grid, since the host does not size one for it. The loop that this
   /// takes costs the driver's compiler a third more time on a small kernel.
   bool strides = true;

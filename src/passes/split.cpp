@@ -146,6 +146,7 @@ class Splitter {
                                                                        : Step::Loop});
           if (kind != Op::Loop) made.arguments = {slot(flat_.operands(at)[kind == Op::If ? 0 : 1])};
           in_loop_ += kind == Op::If ? 0 : 1;
+          may_skip_ = may_skip_ || kind == Op::Loop;
           continue;
         }
         if (at == regions_.middle(region)) plan_.steps[open.back()].middle = position;
@@ -281,12 +282,12 @@ class Splitter {
     if (state_[at] != Value::none) store_state(out, {at}, out.map[at]);
   }
 
-  void add_launch(Outliner& out, Step step, bool is_gated) {
+  void add_launch(Outliner& out, Step step, Gate gate) {
     Function body = verified(std::move(out.function), "split");
     body.digest = digest_of(body);
     const bool strides = step.extents.empty() || is_batch_ || body.parameter_count() > abi::most_direct_arguments;
-    const auto [entry, added] = kernels_.try_emplace({body.digest, is_gated, strides}, plan_.kernels.size());
-    if (added) plan_.kernels.push_back({std::move(body), is_gated, strides});
+    const auto [entry, added] = kernels_.try_emplace({body.digest, gate, strides}, plan_.kernels.size());
+    if (added) plan_.kernels.push_back({std::move(body), gate, strides});
     step.kernel = entry->second;
     step.arguments = std::move(out.arguments);
     plan_.steps.push_back(std::move(step));
@@ -320,10 +321,16 @@ class Splitter {
           out.map[operand.id] = load_state(out, operand);
       }
     }
+    // After a stop, what earlier steps were to leave in the state is missing, and a print would show.
+    bool must_look = is_batch_ || may_skip_ || out.function.size() > out.function.parameter_count();
     is_domain_code_ = true;
-    for (std::uint32_t inside = at; inside <= last; ++inside) copy(out, inside);
+    for (std::uint32_t inside = at; inside <= last; ++inside) {
+      copy(out, inside);
+      must_look = must_look || flat_.code[inside].op == Op::Log;
+    }
     is_domain_code_ = false;
-    add_launch(out, std::move(made), !plan_.kernels.empty() || in_loop_ > 0 || is_batch_);
+    const bool is_first = plan_.kernels.empty() && in_loop_ == 0;
+    add_launch(out, std::move(made), must_look ? Gate::All : is_first ? Gate::None : Gate::LaterBlocks);
   }
 
   /// The values of `skip`: the pipeline takes up again after a region, or at its Else or its next round.
@@ -387,12 +394,13 @@ class Splitter {
     }
     if (piece) out.end();
     if (count_sets(out.function, skip) != 0) {
+      may_skip_ = true;
       out.write(status, offsetof(abi::Status, skip), out.get(skip));
       out.write({abi::MailboxSlot}, offsetof(abi::Mailbox, skip), out.get(skip));
     }
     out.end();
     out.function = remove_dead_code(out.function);
-    if (out.function.size() > out.function.parameter_count()) add_launch(out, {.name = "scalar code"}, false);
+    if (out.function.size() > out.function.parameter_count()) add_launch(out, {.name = "scalar code"}, Gate::None);
   }
 
   static std::size_t count_sets(const Function& function, Value cell) {
@@ -409,11 +417,11 @@ class Splitter {
   Plan plan_;
   std::vector<Value> wanted_;
   std::map<Value, std::uint32_t> slots_;
-  std::map<std::tuple<Digest, bool, bool>, std::uint32_t> kernels_;
+  std::map<std::tuple<Digest, Gate, bool>, std::uint32_t> kernels_;
   std::uint32_t ended_loop_ = Value::none;
   int in_loop_ = 0;
   bool is_batch_;
-  bool is_domain_code_ = false;
+  bool is_domain_code_ = false, may_skip_ = false;
 };
 
 }  // namespace

@@ -96,6 +96,9 @@ def test_text_as_people_save_it(gyre, text):
     [
         ("1\n2\nthree\n", "x.csv:3:1: error: `three` is not a number"),
         ("1O\n2\n", "x.csv:1:1: error: `1O` is not a number"),
+        ("a,b\nabout 1,2\n3,4\n", "`about 1` is not a number"),
+        ("1\n#DIV/0!\n", "`#DIV/0!` is not a number"),
+        ("N/A\n1\n", "`N/A` is not a number"),
         ("1,,3\n", "this field is empty"),
         ("1,5;2,5\n", "write a decimal point"),
         ("value\n1,5\n2,5\n", "write decimal points"),
@@ -139,6 +142,7 @@ def test_undirected_and_symmetric_graphs_get_each_edge_both_ways_and_a_loop_once
     ("text", "message"),
     [
         ("0 1\n2\n", "g.txt:2: error: this row has 1 field"),
+        ("", "no edges"),
         ("0 1\n1 -2\n", "`-2` does not fit"),
         ("0 4000000000\n", "without large gaps"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 2 2\n1 2\n", "1 entries where it announces 2"),

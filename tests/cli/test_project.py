@@ -51,7 +51,7 @@ def test_cpp_samples_compile_and_their_assertions_hold(gyre, page):
 def test_links_lead_somewhere():
     for page in PAGES:
         for link in re.findall(
-            r"\]\((?!http)([^)#]+)", re.sub(r"`[^`\n]*`|```.*?```", "", page.read_text(), flags=re.S)
+            r"\]\((?!http)([^)#]+)", re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
         ):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
 

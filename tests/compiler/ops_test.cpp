@@ -114,6 +114,8 @@ class EdgeValues : public testing::TestWithParam<Type> {
     const std::size_t n = values.size();
     std::string text = concat("kernel k(x: [", type, "], out: mut [u64]) for (a, b) in (", a_is_literal ? 1 : n, ", ",
                               b_is_literal ? 1 : n, ") {\n");
+    // One test of the lengths proves every index, which spares the driver's compiler thousands of checks.
+    append(text, "  if len(x) < ", n, " || len(out) < ", n * n * ops.size(), " { return; }\n");
     text += "  let va = x[a];\n  let vb = x[b];\n";
     for (std::size_t a = 0; a < (a_is_literal ? n : 1); ++a) {
       for (std::size_t b = 0; b < (b_is_literal ? n : 1); ++b) {
@@ -122,13 +124,12 @@ class EdgeValues : public testing::TestWithParam<Type> {
         append(text,
                "  let vc = ", folds ? literal(a + 3 * b) : concat("x[(a + ", a, " + 3 * (b + ", b, ")) % ", n, ']'),
                ";\n");
-        append(text, "  let own = out[row..row + ", ops.size(), "];\n  { let out = own;\n");
+
         for (std::size_t op = 0; op < ops.size(); ++op) {
           if (is_left_out(op, a_is_literal, b_is_literal, b)) continue;
           text += statement(ops[op], {a_is_literal ? literal(a) : "va", b_is_literal ? literal(b) : "vb", "vc"},
-                            concat(op));
+                            concat("row + ", op));
         }
-        text += "  }\n";
       }
     }
     return text + "}\n";

@@ -14,6 +14,9 @@ using namespace ir;
 /// About how many operations a thread runs between two polls, and before its first.
 constexpr std::uint32_t poll_interval = 1U << 14, first_poll = 1U << 10;
 
+/// About as many blocks as a GPU starts at once.
+constexpr std::uint32_t first_wave = 1024;
+
 /// For each loop that must poll, about how many operations a round takes; 0 for loops that are surely short.
 std::vector<std::uint32_t> round_costs(const Function& code) {
   std::vector<std::uint32_t> costs(code.size());
@@ -42,13 +45,16 @@ class FaultRecorder : Rewriter {
  public:
   using Rewriter::Rewriter;
 
-  Function run(bool is_gated) {
+  Function run(Gate gate) {
     copy(0, source.parameter_count());
     site_ = named(variable(u32(0)), "site");
     values_ = {variable(u64(0)), variable(u64(0))};
     budget_ = named(variable(constant(Type::I32, first_poll)), "budget");
     whole_ = emit(Op::Block);
-    if (is_gated) break_if(apply(Op::Ne, read(Type::U64, status, 0), 0), whole_);
+    if (gate != Gate::None) {
+      const Value looks = gate == Gate::All ? boolean(true) : apply(Op::Ge, special(Special::Block), first_wave);
+      when(looks, [&] { break_if(apply(Op::Ne, read(Type::U64, status, 0), 0), whole_); });
+    }
     const Regions regions(source);
     const std::vector<std::uint32_t> costs = round_costs(source);
     for (std::uint32_t at = source.parameter_count(); at < source.size(); ++at) {
@@ -135,6 +141,6 @@ class FaultRecorder : Rewriter {
 
 }  // namespace
 
-Function record_faults(const Function& code, bool is_gated) { return FaultRecorder(code).run(is_gated); }
+Function record_faults(const Function& code, Gate gate) { return FaultRecorder(code).run(gate); }
 
 }  // namespace gyre::passes::gpu

@@ -29,7 +29,7 @@ struct ThreadCode {
 
 /// Makes faults data: a thread keeps its first in registers and reports it when it ends. Adds the polls that end
 /// long loops after a fault or an interrupt, and writes `print` to the log.
-[[nodiscard]] ir::Function record_faults(const ir::Function& code, bool is_gated);
+[[nodiscard]] ir::Function record_faults(const ir::Function& code, Gate gate);
 
 /// Merges neighbouring reads or writes into the widest that their address allows, testing it where it is unknown.
 /// Afterwards every access is naturally aligned.
