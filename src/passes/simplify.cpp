@@ -185,7 +185,7 @@ class Simplifier : Rewriter {
   Value rewritten(Op op, Type result, std::span<const Value> in) {
     const Value a = in[0];
     const Value b = in.back();
-    if (op == Op::Select) return a.is_constant() || in[1] == b ? select(a, in[1], b) : Value();
+    if (op == Op::Select) return selected(a, in[1], b);
     if (op == Op::Convert) return converted(a, result);
     if (op == Op::Gt || op == Op::Ge) return build(op == Op::Gt ? Op::Lt : Op::Le, result, {b, a});
     if (op == Op::Ne) return build(Op::Not, result, {build(Op::Eq, result, {a, b})});
@@ -214,6 +214,14 @@ class Simplifier : Rewriter {
         return range(b).high <= range(a).low ? (op == Op::Min ? b : a) : Value();
       default: return {};
     }
+  }
+
+  /// `&&` and `||` arrive as selects. As And and Or, what they say of each side is seen.
+  Value selected(Value condition, Value a, Value b) {
+    if (condition.is_constant() || a == b) return select(condition, a, b);
+    if (type(a) != Type::Bool) return {};
+    if (function.equals(a, 1)) return build(Op::Or, Type::Bool, {condition, b});
+    return function.equals(b, 0) ? build(Op::And, Type::Bool, {condition, a}) : Value();
   }
 
   Value converted(Value value, Type to) {

@@ -134,7 +134,9 @@ void refuse_overlaps(const Entry& entry, std::span<const Bound> bound) {
 /// Fills one job in, item by item.
 class Binder {
  public:
-  Binder(Job& job, const RunOptions& options) : job_(job), entry_(*job.prepared->entry), options_(options) {}
+  Binder(Job& job, const RunOptions& options) : job_(job), entry_(*job.prepared->entry), options_(options) {
+    words_.reserve(entry_.program.body.parameter_count());
+  }
 
   void add(std::size_t index, std::span<const Bound> bound) {
     Item& item = job_.results[index];

@@ -21,6 +21,8 @@ struct Lane {
 
 /// One use of memory by one item of a job.
 struct User {
+  static constexpr std::size_t several = ~std::size_t{0};  ///< Items of a batch that write views of one buffer.
+
   std::shared_ptr<Job> job;
   std::size_t item = 0;
 };

@@ -73,17 +73,19 @@ void Job::take_place() {
   }
   for (const Use& use : uses_) {
     Allocation& memory = *use.allocation;
-    if (memory.writer.job == self) continue;
     if (memory.writer.job) predecessors_.push_back({memory.writer, use.item});
-    if (!use.writes) {
-      if (memory.readers.empty() || memory.readers.back() != self) memory.readers.push_back(self);
-      continue;
-    }
-    for (std::shared_ptr<Job>& reader : memory.readers) {
-      if (reader != self) predecessors_.push_back({{std::move(reader)}, std::nullopt});
-    }
+    if (!use.writes) continue;
+    for (std::shared_ptr<Job>& reader : memory.readers) predecessors_.push_back({{std::move(reader)}, std::nullopt});
     memory.readers.clear();
-    memory.writer = {self, use.item};
+  }
+  for (const Use& use : uses_) {
+    Allocation& memory = *use.allocation;
+    if (use.writes) {
+      const bool is_shared = memory.writer.job == self && memory.writer.item != use.item;
+      memory.writer = {self, is_shared ? User::several : use.item};
+    } else if (memory.readers.empty() || memory.readers.back() != self) {
+      memory.readers.push_back(self);
+    }
   }
   std::ranges::sort(predecessors_, {}, [](const Predecessor& other) { return other.user.job.get(); });
   stage_ = Stage::Submitted;
@@ -277,8 +279,7 @@ void Job::give_up_place() {
     Allocation& memory = *use.allocation;
     std::erase_if(memory.readers, [&](const std::shared_ptr<Job>& reader) { return reader.get() == this; });
     if (memory.writer.job.get() != this) continue;
-    memory.writer = {};
-    if (const Error* error = error_of(use.item); error != nullptr && !is_seen_) {
+    if (const Error* error = error_of(std::exchange(memory.writer, {}).item); error != nullptr && !is_seen_) {
       memory.spoilt_by = *error;
       spoilt_.push_back(use.allocation);
     }
@@ -287,6 +288,7 @@ void Job::give_up_place() {
 }
 
 const Error* Job::error_of(std::size_t item) const {
+  if (item == User::several) return first_error();
   const std::optional<Error>& error = error_ || item >= results.size() ? error_ : results[item].error;
   return error ? &*error : nullptr;
 }

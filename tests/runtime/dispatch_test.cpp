@@ -114,7 +114,12 @@ TEST_P(Dispatch, PassesAFaultToTheQueuedRunsThatReadItsBuffers) {
   const Buffer<u32> other = device.allocate<u32>(1);
   const Prepared poke = device.prepare(step("poke"));
   const Prepared doubled = device.prepare(step("doubled"));
-  // The first run holds the others back until all are queued.
+  const Entry late_fault =
+      compile("kernel k(x: mut [u32]) for i in 1 { for k in 0..100000 { x[0] = x[0] * 3 + k; } x[2] = 1; }")["k"];
+  const gyre::Run writer = device.prepare(late_fault).submit(x);
+  // Whether the writer has ended by now decides only where the error comes out.
+  EXPECT_ERROR(Fault, "an earlier run that wrote one of these buffers failed", doubled.submit(x).wait());
+  EXPECT_ERROR(Fault, "index 2", writer.wait());
   const gyre::Run gate = device.prepare(step("spin")).submit(other);
   const gyre::Run reader = doubled.submit(other);
   const gyre::Run faulty = poke.submit(x, 2);
@@ -263,6 +268,16 @@ TEST_P(Batches, KeepOneItemsFaultFromTheOthers) {
                                          .submit_batch(std::vector<Arguments>{{x[0], 3}, {U32s{}, 1}, {x[2], 90}})
                                          .wait_all();
   EXPECT_TRUE(loops[0].value<u32>("rounds") == 3 && loops[1].error() != nullptr && loops[2].value<u32>("rounds") == 90);
+}
+
+TEST_P(Batches, PassTheFaultOfAnyItemOnToTheBufferThatItShares) {
+  std::promise<void> logged;
+  const Device noisy = reopened({.log = [&](std::string_view) { logged.set_value(); }});
+  const Buffer<u32> x = noisy.allocate<u32>(2);
+  static_cast<void>(
+      noisy.prepare(step("poke")).submit_batch(std::vector<Arguments>{{x.view(0, 1), 0}, {x.view(1), 5}}));
+  logged.get_future().wait();
+  EXPECT_ERROR(Fault, "index 5", x.download());
 }
 
 TEST_P(Batches, RefuseABufferThatTwoItemsWrite) {
