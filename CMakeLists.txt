@@ -25,6 +25,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${GYR
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 and 13 report these inside std::string, std::optional and std::vector, where they cannot happen.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
+  # g++ 13 takes any reference that a call with a temporary argument returns to be dangling.
+  add_compile_options(-Wno-dangling-reference)
 endif()
 if(GYRE_SANITIZE)
   add_compile_options(-fsanitize=${GYRE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -O0 -g1)
