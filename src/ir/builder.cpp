@@ -150,6 +150,8 @@ Rewriter::Rewriter(const Function& source)
   function.where = source.where;
   function.sources = source.sources;
   function.foreign = source.foreign;
+  function.code.reserve(source.code.size());
+  function.operand_pool.reserve(source.operand_pool.size());
 }
 
 Value Rewriter::import_once(Value old) {

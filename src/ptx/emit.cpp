@@ -22,7 +22,11 @@ class KernelEmitter {
 
   std::string run(std::string_view name, std::uint32_t threads) {
     for (at_ = 0; at_ < code_.size(); ++at_) values_[at_] = instruction();
-    std::string text = concat(".visible .entry ", name, '(', join(parameters_), ")\n.maxntid ", threads, ", 1, 1\n{\n");
+    std::string text = concat(".visible .entry ", name, '(', join(parameters_), ")\n");
+    // Only a larger block can run out of registers, and the bound costs the driver's compiler time.
+    constexpr std::uint32_t always_fits = 256;
+    if (threads > always_fits) append(text, ".maxntid ", threads, ", 1, 1\n");
+    text += "{\n";
     if (private_bytes_ != 0) append(text, "\t.local .align 16 .b8 own[", private_bytes_, "];\n");
     append(text, out_.declarations(), out_.text, "\tret;\n}\n");
     return text;

@@ -26,7 +26,7 @@ Function saxpy() {
   const auto a = b.parameter<float>("a");
   const auto x = b.buffer<const float>("x");
   const auto y = b.buffer<float>("y");
-  b.for_each(y.size(), [&](Value<u64> i) { y[i] = a * x[i] + y[i]; });
+  b.for_each(y.size(), [&](const Value<u64>& i) { y[i] = a * x[i] + y[i]; });
   return b.finish();
 }
 
@@ -48,7 +48,7 @@ Function tally() {
   const auto hits = b.buffer<const Hit>("hits");
   const auto totals = b.buffer<float>("totals");
   const auto bits = b.buffer<u32>("bits");
-  b.for_groups(1, 64, [&](Value<u64> /*group*/, Value<u32> lane) {
+  b.for_groups(1, 64, [&](const Value<u64>& /*group*/, const Value<u32>& lane) {
     const auto tile = b.shared<std::array<float, 2>>("tile");
     const auto own = b.choose<float>(
         cast<u64>(lane) < hits.size(), [&] { return b.call<float>(weigh, hits[lane]); }, [] { return 0.0F; });
@@ -81,7 +81,7 @@ Function report() {
                [&] {
                  b.call(saxpy(), 1.0F, totals, other);
                  b.swap_arrays(totals, other);
-                 b.for_range<u32>(0, 9, 2, [&](Value<u32> k) {
+                 b.for_range<u32>(0, 9, 2, [&](const Value<u32>& k) {
                    b.when(k == 0, [&] { b.continue_loop(); }, [&] { b.when(k > 4, [&] { b.break_loop(); }); });
                    rounds += 1;
                  });
@@ -114,7 +114,7 @@ TEST(Builder, RefusesWhatTheLanguageDoes) {
   const auto kernel = [](const auto& body) {
     Builder b = Builder::kernel("k");
     const auto x = b.buffer<u32>("x");
-    b.for_groups(1, 64, [&](Value<u64> /*group*/, Value<u32> lane) { body(b, x, lane); });
+    b.for_groups(1, 64, [&](const Value<u64>& /*group*/, const Value<u32>& lane) { body(b, x, lane); });
     return make_module({b.finish()});
   };
   using X = const Span<u32>&;

@@ -154,6 +154,14 @@ TEST(BuiltModule, OfFormatVersionOneStillOpens) {
   EXPECT_EQ(x, (U32s{4, 5}));
 }
 
+TEST(BuiltModule, OfALaterFormatSaysSo) {
+  const Folder folder;
+  const std::string content = "\x02";
+  const std::string magic = read_all(root() / "tests/runtime/version1.gyrem").substr(0, 8);
+  EXPECT_ERROR(Format, "format version 2",
+               load(folder.write("new", magic + std::string(blake3(content).view()) + content)));
+}
+
 TEST(DiskCache, ServesSixteenProcessesWhileWritersAreKilled) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer cannot start threads after a fork";

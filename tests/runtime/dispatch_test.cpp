@@ -1,6 +1,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <future>
 #include <thread>
 
@@ -44,6 +45,27 @@ TEST_P(Dispatch, RefusesWrongArgumentsBeforeAnythingRuns) {
   EXPECT_EQ(device.counters().launches, 0U);
   device.run(step("sum"), x, x, x);
   EXPECT_EQ(x, (U32s{2, 4, 6}));
+}
+
+TEST_P(Dispatch, LeavesTheEnvironmentAlone) {
+  const auto environment = [] {
+    std::vector<std::string> variables;
+    for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
+    return variables;
+  };
+  const std::vector<std::string> before = environment();
+  reopened({}).run(step("add"), iota(1));
+  EXPECT_EQ(environment(), before);
+}
+
+TEST(CpuDevice, GivesOneAnswerWithAnyNumberOfThreads) {
+  const U32s x = random_words(300'000);
+  for (const unsigned threads : {1, 7}) {
+    const Device cpu = open("cpu", {.threads = threads});
+    const U32s y = cpu.run(step("doubled"), x).read<u32>("y");
+    EXPECT_EQ(cpu.info().processors, threads);
+    EXPECT_TRUE(std::ranges::equal(x, y, [](u32 a, u32 b) { return b == 2 * a; }));
+  }
 }
 
 TEST(Entries, TellTheirSignature) {

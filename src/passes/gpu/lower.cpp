@@ -31,11 +31,13 @@ ThreadCode lower(const Kernel& kernel, bool from_table) {
   const StandardFloats floats;
   ThreadCode code = assign_threads(kernel);
   Function& body = code.body;
-  body = verified(expand_memory_ops(verified(body, "assign_threads"), code.geometry.threads), "expand_memory_ops");
+  body = verified(expand_memory_ops(verified(std::move(body), "assign_threads"), code.geometry.threads),
+                  "expand_memory_ops");
   body = verified(merge_accesses(optimise(body)), "merge_accesses");
   body = verified(expand_counted_loops(body, [](std::uint32_t) { return true; }), "expand_counted_loops");
   body = verified(record_faults(body, kernel.gate), "record_faults");
-  body = optimise(from_table ? read_arguments_from_table(body) : body);
+  if (from_table) body = read_arguments_from_table(body);
+  body = optimise(body);
   for (const Inst& inst : body.code) code.geometry.shared_bytes += inst.op == Op::Shared ? inst.storage().bytes : 0;
   return code;
 }
