@@ -54,5 +54,11 @@ void latency(const gyre::Device& gpu);
 void transfers(const gyre::Device& gpu);
 void scanning(const gyre::Device& gpu);
 void soak(const gyre::Device& gpu);
+void loop_overhead(const gyre::Device& gpu);
+void stopping(const gyre::Device& gpu);
+void counters(const gyre::Device& gpu);
+void deep_graphs(const gyre::Device& gpu);
+void skewed_graphs(const gyre::Device& gpu);
+void solver(const gyre::Device& gpu);
 
 }  // namespace bench

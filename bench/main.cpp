@@ -30,10 +30,13 @@ int main(int argc, char** argv) try {
     return 0;
   }
   using Benchmark = std::pair<std::string, void (*)(const gyre::Device&)>;
-  const std::vector<Benchmark> all{{"cpu", bench::cpu_speed},    {"compile", bench::compile_time},
-                                   {"cache", bench::warm_cache}, {"bandwidth", bench::bandwidth},
-                                   {"latency", bench::latency},  {"transfers", bench::transfers},
-                                   {"scan", bench::scanning},    {"soak", bench::soak}};
+  const std::vector<Benchmark> all{{"cpu", bench::cpu_speed},        {"compile", bench::compile_time},
+                                   {"cache", bench::warm_cache},     {"bandwidth", bench::bandwidth},
+                                   {"latency", bench::latency},      {"transfers", bench::transfers},
+                                   {"scan", bench::scanning},        {"soak", bench::soak},
+                                   {"loops", bench::loop_overhead},  {"stop", bench::stopping},
+                                   {"counters", bench::counters},    {"deep", bench::deep_graphs},
+                                   {"skewed", bench::skewed_graphs}, {"cg", bench::solver}};
   const gyre::Device best = gyre::Device::open({.cache_folder = ""});
   std::cout << "# " << best.info().description << '\n';
   for (const auto& [name, run] : all) {

@@ -37,13 +37,12 @@ void bench(const RunRequest& request) {
     const gyre::Type type = std::ranges::find(inputs.entry.parameters(), argument.name, &gyre::Parameter::name)->type;
     if (type.is_data()) continue;
     const std::vector<gyre::RawBuffer> copies =
-        device.upload_all(std::vector(type.is_mutable() ? 2 : 1, inputs.values[argument.name].span()));
+        device.upload_all(std::vector(is_written(type) ? 2 : 1, inputs.values[argument.name].span()));
     argument.value = copies[0];
     bytes += copies[0].bytes();
-    if (type.is_mutable()) changed.emplace_back(copies[0], copies[1]);
+    if (is_written(type)) changed.emplace_back(copies[0], copies[1]);
   }
-  gyre::RunOptions options;
-  if (request.timeout) options.timeout = gyre::Seconds(*request.timeout);
+  gyre::RunOptions options = limits_of(request);
   gyre::Prepared prepared;
   gyre::Results results;
   cold += seconds_of([&] { results = (prepared = device.prepare(inputs.entry)).run_list(arguments, options); });

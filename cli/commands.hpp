@@ -12,9 +12,18 @@ struct RunRequest {
   std::vector<std::string> outs;  ///< NAME=PATH
   std::string trace;
   std::optional<double> timeout;
-  bool json = false, stats = false;
+  std::optional<std::uint64_t> iteration_limit;
+  bool json = false, stats = false, explain = false;
   unsigned runs = 20;  ///< For `bench`.
 };
+
+/// Ctrl-C has ended the run.
+struct Interrupted {};
+
+/// The time-out and the iteration limit.
+[[nodiscard]] gyre::RunOptions limits_of(const RunRequest& request);
+/// Waits for a run, showing its progress if standard error is a terminal. Throws Interrupted.
+gyre::Results watch(const gyre::Run& run);
 
 void run(const RunRequest& request);
 void bench(const RunRequest& request);

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <filesystem>
 #include <iostream>
 
@@ -26,6 +27,18 @@ void add_device(CLI::App& command, gyre::DeviceOptions& device) {
       ->transform([](const std::string& name) { return CLI::detail::to_lower(name); });
 }
 
+void add_loops(CLI::App& command, gyre::DeviceOptions& device) {
+  using enum gyre::LoopStrategy;
+  std::map<std::string, gyre::LoopStrategy> strategies;
+  for (const gyre::LoopStrategy strategy : {Auto, Persistent, Graph, Host})
+    strategies.emplace(name_of(strategy), strategy);
+  command
+      .add_option_function<std::string>(
+          "--loops", [&device, strategies](const std::string& name) { device.loops = strategies.at(name); },
+          "Force how a GPU runs loops")
+      ->transform(CLI::IsMember(strategies, CLI::ignore_case));
+}
+
 void add_run_options(CLI::App& command, cli::RunRequest& request) {
   add_file(command, request.invocation.file);
   command.add_option("ARGUMENTS", request.invocation.words,
@@ -37,6 +50,12 @@ void add_run_options(CLI::App& command, cli::RunRequest& request) {
                          "An edge list or Matrix Market file, for offsets, targets, weights, in_offsets and sources");
   command.add_flag("--undirected", request.invocation.undirected, "Add the reverse of each edge")->needs(graph);
   command.add_option("--timeout", request.timeout, "Stop a run after this many seconds")->check(CLI::NonNegativeNumber);
+  command
+      .add_option("--max-iterations", request.iteration_limit, "Stop a run when a `while` loop goes round more often")
+      ->check(CLI::NonNegativeNumber);
+  command.add_option("--capacity", request.invocation.capacity, "Of each queue parameter")
+      ->check(CLI::NonNegativeNumber);
+  add_loops(command, request.device);
   command.add_flag("--json", request.json, "Print one JSON object");
 }
 
@@ -67,6 +86,7 @@ int run_command(int argc, char** argv) {
   add_run_options(run, request);
   run.add_option("--out", request.outs, "NAME=PATH: write a result as .npy, .txt, .csv, .tsv or raw bytes")
       ->allow_extra_args(false);
+  run.add_flag("--explain", request.explain, "Say on standard error how each loop runs, and why");
   run.add_flag("--stats", request.stats, "Print phase times and counters on standard error");
   run.add_option("--trace", request.trace, "Write a trace that Perfetto opens");
 
@@ -108,6 +128,7 @@ int run_command(int argc, char** argv) {
   add_file(build, request.invocation.file);
   build.add_option("-o,--output", output, "The file to write")->required();
   add_device(build, request.device);
+  add_loops(build, request.device);
   add_cache_commands(app);
 
   try {
@@ -131,6 +152,10 @@ int main(int argc, char** argv) {
     return run_command(argc, argv);
   } catch (const gyre::Error& error) {
     std::cerr << error.report();
+  } catch (const cli::Interrupted&) {
+    std::cerr << "gyre: interrupted\n";
+    // Dying of the signal tells a calling shell to stop as well.
+    static_cast<void>(std::raise(SIGINT));
   } catch (const cli::UsageError& error) {
     std::cerr << "error: " << error.what() << "\nRun with --help for more information.\n";
     return bad_usage;

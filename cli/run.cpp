@@ -17,7 +17,7 @@ std::vector<std::pair<std::string, std::string>> checked_outs(const RunRequest& 
   std::vector<std::string> names;
   for (const gyre::Parameter& result : entry.results()) names.push_back(result.name);
   for (const gyre::Parameter& parameter : entry.parameters()) {
-    if (parameter.type.is_mutable()) names.push_back(parameter.name);
+    if (is_written(parameter.type)) names.push_back(parameter.name);
   }
   std::vector<std::pair<std::string, std::string>> outs;
   for (const std::string& word : request.outs) {
@@ -50,12 +50,25 @@ std::vector<Output> gather(Inputs& inputs, const gyre::Results& results) {
         {result.name, {result.type.element(), std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size())}});
   }
   for (const gyre::Parameter& parameter : inputs.entry.parameters()) {
-    if (parameter.type.is_mutable()) outputs.push_back({parameter.name, std::move(inputs.values[parameter.name])});
+    if (is_written(parameter.type)) outputs.push_back({parameter.name, std::move(inputs.values[parameter.name])});
   }
   return outputs;
 }
 
+void explain(const gyre::Device& device, const gyre::Entry& entry) {
+  const std::vector<gyre::LoopChoice> loops = device.explain(entry);
+  for (const gyre::LoopChoice& loop : loops) std::cerr << loop.describe() << '\n';
+  if (loops.empty())
+    std::cerr << (device.info().is_gpu ? "no loop launches kernels\n" : "the CPU device interprets every loop\n");
+}
+
 }  // namespace
+
+gyre::RunOptions limits_of(const RunRequest& request) {
+  gyre::RunOptions options{.iteration_limit = request.iteration_limit};
+  if (request.timeout) options.timeout = gyre::Seconds(*request.timeout);
+  return options;
+}
 
 gyre::Device open_device(const gyre::DeviceOptions& options) {
   gyre::Device device = gyre::Device::open(options);
@@ -77,11 +90,11 @@ void run(const RunRequest& request) {
   const auto outs = checked_outs(request, inputs.entry);
 
   const gyre::Device device = opening.get();
-  gyre::RunOptions options;
-  if (request.timeout) options.timeout = gyre::Seconds(*request.timeout);
+  if (request.explain) explain(device, inputs.entry);
+  gyre::RunOptions options = limits_of(request);
   for (const gyre::Parameter& result : inputs.entry.results()) options.read_back.push_back({result.name});
   const std::vector<Output> outputs =
-      gather(inputs, device.prepare(inputs.entry).run_list(inputs.arguments(), options));
+      gather(inputs, watch(device.prepare(inputs.entry).submit_list(inputs.arguments(), options)));
 
   for (const auto& [name, path] : outs) gyre::write_array(path, std::ranges::find(outputs, name, &Output::name)->array);
   (request.json ? show_json : show_short)(std::cout, outputs);

@@ -109,7 +109,7 @@ Inputs read_inputs(const gyre::Module& module, const Invocation& invocation) {
   }
   if (!generics.empty()) entry += "<" + listed(generics) + ">";
 
-  Inputs inputs{module[entry], {}};
+  Inputs inputs{module[entry], {}, invocation.capacity};
   const std::span<const gyre::Parameter> parameters = inputs.entry.parameters();
   std::vector<std::string> signature;
   for (const gyre::Parameter& parameter : parameters)
@@ -124,6 +124,7 @@ Inputs read_inputs(const gyre::Module& module, const Invocation& invocation) {
   }
   if (!invocation.graph.empty()) bind_graph(invocation, inputs);
   for (const gyre::Parameter& parameter : parameters) {
+    if (parameter.type.is_queue()) inputs.values.try_emplace(parameter.name, HostArray{parameter.type.element(), ""});
     if (parameter.has_default || inputs.values.contains(parameter.name)) continue;
     throw Error(
         ErrorKind::Argument,
@@ -143,6 +144,7 @@ gyre::Arguments Inputs::arguments() {
         parameter.type.is_data()
             ? gyre::named(parameter.name, gyre::Argument::Bytes{gyre::Element::of(value.element), value.bytes})
             : gyre::named(parameter.name, value.span()));
+    if (parameter.type.is_queue()) all.back().capacity = capacity;
   }
   return all;
 }

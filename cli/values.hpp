@@ -20,11 +20,13 @@ struct Invocation {
   std::vector<std::string> words;  ///< The entry, if named, then NAME=VALUE.
   std::string graph;
   bool undirected = false;
+  std::optional<std::uint64_t> capacity;  ///< Of each queue parameter.
 };
 
 struct Inputs {
   gyre::Entry entry;
   std::map<std::string, gyre::HostArray> values;  ///< By parameter.
+  std::optional<std::uint64_t> capacity;
 
   /// The buffers are borrowed from `values`.
   [[nodiscard]] gyre::Arguments arguments();
@@ -32,6 +34,9 @@ struct Inputs {
 
 /// Chooses the entry, instantiates it if it is generic, and reads every value for it.
 [[nodiscard]] Inputs read_inputs(const gyre::Module& module, const Invocation& invocation);
+
+/// Whether a run writes to the argument itself. A queue comes back among the results.
+[[nodiscard]] inline bool is_written(gyre::Type type) { return type.is_buffer() && type.is_mutable(); }
 
 /// Splits NAME=VALUE.
 [[nodiscard]] std::pair<std::string, std::string> split_assignment(const std::string& word);

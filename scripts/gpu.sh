@@ -7,6 +7,7 @@
 # GYRE_SHARED     a folder with data/ and baselines/, for the tests on real graphs and the floors to compare with
 # GYRE_SANITIZED  which tests run under compute-sanitizer, as a GoogleTest filter
 # GYRE_BENCH      which benchmarks run; the default is all
+# GYRE_FLOORS     which baselines run, of ceilings, bfs and cupy; the default is all
 # OUT             where the logs go; the default is build/gpu
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -59,7 +60,14 @@ baseline() {
 bench() {
   export CUDA_CACHE_DISABLE=1
   : >"$out/floors.txt"
-  if [[ -d $shared/baselines ]]; then baseline ceilings; else echo "no baselines in $shared: targets are not checked"; fi
+  [[ -d $shared/baselines ]] || echo "no baselines in $shared: targets are not checked"
+  for floor in ${GYRE_FLOORS-ceilings bfs cupy}; do
+    if [[ $floor == cupy ]]; then
+      limited 90 python3 scripts/cupy_cg.py >>"$out/floors.txt"
+    elif [[ -d $shared/baselines ]]; then
+      baseline "$floor"
+    fi
+  done
   # shellcheck disable=SC2086
   limited 240 "$bin/gyre_bench" ${GYRE_BENCH:-} >"$out/bench.txt"
   python3 scripts/report.py "$out/bench.txt" "$out/floors.txt" | tee "$out/report.md"

@@ -18,11 +18,14 @@ class Target:
     bound: float
     at_least: bool
     floor: str = ""
-    # Where the baselines print the floor. Without it, `floor` names another figure of the benchmarks.
+    # Where the baselines print the floor; the least of several counts.
+    # Without it, `floor` names another figure of the benchmarks.
     pattern: str = ""
 
 
 COPY = Target(0.95, True, "copy", "copy 1 GiB" + RATE)
+BARRIER = Target(1.25, False, "grid barrier", f", 132 blocks: .* grid barrier {NUMBER}")
+RMAT = f"^RMAT.* host-driven {NUMBER} ms; drained on the device {NUMBER}"
 TARGETS = {
     "add u8": COPY,
     "add u32": COPY,
@@ -40,6 +43,17 @@ TARGETS = {
     "download, pageable": Target(1.5, True, "the driver's", "download pageable" + RATE),
     "scan, resident": Target(1000, True),
     "scan from pinned memory": Target(0.85, True, "pinned upload", "upload 256 MiB pinned" + RATE),
+    "loop, condition by a reduction": BARRIER,
+    "loop, condition in memory, for each of its two barriers": BARRIER,
+    "slowest stop": Target(100, False),
+    "slowest stop, CPU device": Target(100, False),
+    "BFS, grid": Target(1, False, "bfs.cu", f"^grid.* drained on the device {NUMBER}"),
+    "BFS, grid, against the host": Target(1 / 5, False, "bfs.cu host-driven", f"^grid.* host-driven {NUMBER}"),
+    "BFS, RMAT": Target(1 / 2, False, "bfs.cu", RMAT),
+    "BFS, RMAT, push and pull": Target(1 / 10, False, "bfs.cu", RMAT),
+    "BFS, Luxembourg, a level": Target(2.5, False),
+    "shortest paths, grid": Target(1 / 10, False, "Dijkstra on one core"),
+    "conjugate gradient": Target(1 / 25, False, "CuPy", f"^CuPy cg {NUMBER}"),
 }
 
 
@@ -47,14 +61,14 @@ def verdict(value: float, target: Target, figures: dict[str, float], floors: str
     sign = "at least" if target.at_least else "at most"
     floor = figures.get(target.floor) if target.floor else 1.0
     if target.pattern and (found := re.search(target.pattern, floors, re.MULTILINE)):
-        floor = float(found[1])
+        floor = min(map(float, found.groups()))
     if floor is None:
         return f"{target.floor}: not measured | {sign} {target.bound:.3g}x"
     ratio = value / floor
     missed = "" if (ratio >= target.bound if target.at_least else ratio <= target.bound) else " **missed**"
     if not target.floor:
         return f" | {sign} {target.bound:g}{missed}"
-    return f"{ratio:.2f}x {target.floor} ({floor:.4g}) | {sign} {target.bound:.3g}x{missed}"
+    return f"{ratio:.3g}x {target.floor} ({floor:.4g}) | {sign} {target.bound:.3g}x{missed}"
 
 
 def main(bench: Path, floors: Path) -> None:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -32,7 +33,8 @@ class Argument {
   Argument(T&& given) : value(convert(std::forward<T>(given))) {}
 
   std::variant<Integer, Bytes, RawBuffer, Borrowed> value;
-  std::string name;  ///< Of the parameter; empty to go by position.
+  std::string name;                       ///< Of the parameter; empty to go by position.
+  std::optional<std::uint64_t> capacity;  ///< For a queue, whose first items the value is.
 
  private:
   template <class T>
@@ -64,6 +66,14 @@ template <class T>
 Argument named(const std::string& name, T&& value) {
   Argument argument(std::forward<T>(value));
   argument.name = name;
+  return argument;
+}
+
+/// The first items of a queue parameter, and its capacity. Items alone get room for twice as many, and at least 65,536.
+template <class T>
+Argument queue(T&& items, std::uint64_t capacity) {
+  Argument argument(std::forward<T>(items));
+  argument.capacity = capacity;
   return argument;
 }
 

@@ -42,6 +42,10 @@ class Builder {
     return Span<T>(add_parameter(name, Span<T>::type(), {}));
   }
   template <class T>
+  Queue<T> queue_parameter(const std::string& name) {
+    return Queue<T>(add_parameter(name, Queue<T>::type(), {}));
+  }
+  template <class T>
   Value<T> constant(const T& value) {
     return Value<T>(node_of<T>(draft_, value));
   }
@@ -71,6 +75,28 @@ class Builder {
   Span<T> result_array(const std::string& name, const auto& length) {
     return Span<T>(as_result(array<T>(name, length).node));
   }
+  /// A pipeline's own queue.
+  template <class T>
+  Queue<T> queue(const std::string& name, const auto& capacity) {
+    return Queue<T>(declare("QueueVar", name, Queue<T>::type(), {wide(capacity)}, false));
+  }
+  template <class T>
+  Queue<T> result_queue(const std::string& name, const auto& capacity) {
+    return Queue<T>(as_result(queue<T>(name, capacity).node));
+  }
+  /// Belongs to the domain or the spread that comes next.
+  template <class T>
+  Reduction<T> reduction(const std::string& name, Combine how = Combine::Add) {
+    return Reduction<T>(builtin_reduction(name, type_of<T>(), how));
+  }
+  /// `combine` takes two Value<T> and gives one, as an expression or a call. It must be associative and commutative.
+  template <class T>
+  Reduction<T> reduction(const std::string& name, const auto& identity, const auto& combine) {
+    return Reduction<T>(
+        declare_reduction(name, node_of<T>(draft_, identity), [&](const detail::Node& a, const detail::Node& b) {
+          return node_of<T>(draft_, combine(Value<T>(a), Value<T>(b)));
+        }));
+  }
   /// A struct from its fields, or an array from its elements or from one for all.
   template <class T>
   Value<T> make(const Operand auto&... members) {
@@ -84,6 +110,12 @@ class Builder {
   }
   void for_each(const auto& rows, const auto& columns, const std::function<void(Index, Index)>& body) {
     domain({wide(rows), wide(columns)}, 0, [&](const Nodes& at) { body(Index(at[0]), Index(at[1])); });
+  }
+  /// Takes the items that wait.
+  template <class T>
+  void for_each_item(const Queue<T>& queue, const auto& body) {
+    const Span<const T> taken(emit("Take", Span<const T>::type(), {queue.node}));
+    domain({taken.size().node}, 0, [&](const Nodes& at) { body(taken[Index(at[0])].get()); });
   }
   /// Any number of axes, outermost first.
   void for_each_of(const std::vector<Index>& extents, const std::function<void(std::vector<Index>)>& body);
@@ -106,6 +138,12 @@ class Builder {
   template <class T>
   void for_range(const auto& begin, const auto& end, const auto& step, const auto& body) {
     loop(emit("For", type_of<T>(), {node_of<T>(draft_, begin), node_of<T>(draft_, end), node_of<T>(draft_, step)}),
+         [&](const detail::Node& counter) { body(Value<T>(counter)); });
+  }
+  /// As for_range, in any order and on any threads.
+  template <class T>
+  void spread(const auto& begin, const auto& end, const auto& body) {
+    loop(open_spread(node_of<T>(draft_, begin), node_of<T>(draft_, end)),
          [&](const detail::Node& counter) { body(Value<T>(counter)); });
   }
   void break_loop() { jump("Break"); }
@@ -137,7 +175,7 @@ class Builder {
     const detail::Node made = call_nodes(callee, {argument(args)...});
     if constexpr (!std::is_void_v<R>) return wrap<R>(made);
   }
-  /// A pipeline's several results, as a tuple.
+  /// The several results of a pipeline or a reducing kernel, as a tuple.
   template <class... Rs, class... Args>
   auto call_for_results(const Function& callee, const Args&... args) {
     const detail::Node made = call_nodes(callee, {argument(args)...});
@@ -234,6 +272,10 @@ class Builder {
   detail::Node as_result(const detail::Node& declared);
   void domain(const Nodes& extents, std::uint32_t lanes, const std::function<void(const Nodes&)>& body);
   void loop(const detail::Node& region, const std::function<void(const detail::Node&)>& body);
+  detail::Node open_spread(const detail::Node& begin, const detail::Node& end);
+  detail::Node declare_reduction(const std::string& name, const detail::Node& identity,
+                                 const std::function<detail::Node(const detail::Node&, const detail::Node&)>& combine);
+  detail::Node builtin_reduction(const std::string& name, Type type, Combine how);
   void jump(std::string_view op);
   void print_parts(const std::vector<std::string>& texts, const Nodes& values);
   detail::Node call_nodes(const Function& callee, Nodes arguments);

@@ -3,6 +3,8 @@
 #include <functional>
 #include <optional>
 
+#include "gyre/loops.hpp"
+#include "gyre/queue.hpp"
 #include "gyre/run.hpp"
 #include "gyre/sequence.hpp"
 #include "gyre/telemetry.hpp"
@@ -30,6 +32,10 @@ struct DeviceOptions {
   /// Given each line that a program prints, and each of Gyre's own notes. Unset, they go to standard output and
   /// standard error. Called from any thread; they must not throw.
   std::function<void(std::string_view)> print{}, log{};
+  /// Forces how a GPU runs loops. Preparing one that cannot run so throws Error (Argument), which says why.
+  LoopStrategy loops = LoopStrategy::Auto;
+  /// About how long a loop runs on a GPU before it returns to the host, to report progress and let other work in.
+  Seconds slice{0.04};
 };
 
 struct DeviceInfo {
@@ -68,6 +74,15 @@ class Device {
   void prepare(const Sequence& sequence) const;
   [[nodiscard]] Run submit(const Sequence& sequence, const RunOptions& options = {}) const;
   Results run(const Sequence& sequence, const RunOptions& options = {}) const;  // NOLINT(modernize-use-nodiscard)
+
+  /// How each loop runs, and why. The CPU device interprets them all, and gives none.
+  [[nodiscard]] std::vector<LoopChoice> explain(const Entry& entry) const;
+  [[nodiscard]] std::vector<LoopChoice> explain(const Sequence& sequence) const;
+
+  /// Runs a queue kernel until its queue is empty, with the plan's capacity and at most a chunk of items at a time.
+  /// The queue's argument is its first items.
+  Drained drain(const Entry& kernel, const QueuePlan& plan, Arguments arguments,
+                const RunOptions& options = {}) const;  // NOLINT(modernize-use-nodiscard)
 
   /// Zeros.
   template <class T>

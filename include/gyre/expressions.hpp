@@ -171,8 +171,45 @@ class Span {
   detail::Node node;
 };
 
-namespace detail {
+/// `queue<T>`.
+template <class T>
+class Queue {
+ public:
+  explicit Queue(detail::Node node) : node(std::move(node)) {}
+  static Type type() { return Type::queue(type_of<T>()); }
 
+  [[nodiscard]] Value<std::uint64_t> size() const {
+    return Value<std::uint64_t>(detail::emit(node.draft, "Len", Type::U64, {node}));
+  }
+  /// Those that wait, which stay.
+  [[nodiscard]] Span<const T> items() const {
+    return Span<const T>(detail::emit(node.draft, "Borrow", Span<const T>::type(), {node}));
+  }
+  void push(const auto& item) const { detail::emit(node.draft, "Push", {}, {node, node_of<T>(node.draft, item)}); }
+  void clear() const { detail::emit(node.draft, "Clear", {}, {node}); }
+
+  detail::Node node;
+};
+
+/// A result of a kernel or a spread, to which each iteration contributes.
+template <class T>
+class Reduction {
+ public:
+  explicit Reduction(detail::Node node) : node_(std::move(node)) {}
+
+  void accumulate(const auto& value) const {
+    detail::emit(node_.draft, "Accumulate", {}, {node_, node_of<T>(node_.draft, value)});
+  }
+  /// Of a spread, once that has ended. A kernel's is what calling it gives.
+  [[nodiscard]] Value<T> result() const {
+    return Value<T>(detail::emit(node_.draft, "Reduced", type_of<T>(), {node_}));
+  }
+
+ private:
+  detail::Node node_;
+};
+
+namespace detail {
 template <class X>
 const std::shared_ptr<Draft>& draft_of(const X& x) {
   if constexpr (requires { x.node; }) {

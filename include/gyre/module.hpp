@@ -30,6 +30,7 @@ class Entry {
  public:
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] std::span<const Parameter> parameters() const;
+  /// The named results, and then each queue parameter: a queue comes back as an array of the items left in it.
   [[nodiscard]] std::span<const Parameter> results() const;
   /// Gyre text for the entry and all that it calls.
   [[nodiscard]] std::string text() const;

@@ -39,6 +39,9 @@ struct RunOptions {
   std::optional<void*> stream{};
   /// Called once on a helper thread when the run has ended, with its error or null. It must not throw.
   std::function<void(const Error*)> on_done{};
+  /// Stop the run, with Error (Timeout), when any `while` loop in a pipeline or a kernel goes round more often than
+  /// this. The first run with a limit compiles the entry again, with counters.
+  std::optional<std::uint64_t> iteration_limit{};
 };
 
 /// How a Sequence::repeat_until ended, the last time that it ran.
@@ -119,6 +122,8 @@ class Run {
   /// Whether the run has ended, after waiting at most this long. It goes on either way.
   [[nodiscard]] bool wait_for(Seconds patience) const;
   [[nodiscard]] bool is_done() const { return wait_for(Seconds(0)); }
+  /// Progress: about how many rounds the pipeline's loops have run. A GPU reports them after each slice.
+  [[nodiscard]] std::uint64_t rounds() const;
   /// Ends the run soon, with Error (Cancelled), unless it has already ended.
   void cancel() const;
 

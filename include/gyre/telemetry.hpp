@@ -27,6 +27,7 @@ namespace gyre {
   X(cache_hits,            false, "Code found in memory, on disk or in a built module")                  \
   X(cache_misses,          false, "Code that had to be generated")                                       \
   X(jit_compilations,      false, "Modules that the driver compiled")                                    \
+  X(queue_reruns,          false, "Runs started again with a larger queue")                              \
   X(stepwise_runs,         false, "Sequences run step by step, for debugging")                           \
   X(quarantined_bytes,     true,  "Bytes never to be reused, since work on them may not have ended")
 // clang-format on

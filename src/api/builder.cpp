@@ -6,6 +6,7 @@
 #include "api/content.hpp"
 #include "ir/builder.hpp"
 #include "ir/words.hpp"
+#include "support/limits.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 
@@ -16,6 +17,8 @@ using ir::Op;
 
 struct detail::Draft : ir::Builder {
   std::vector<ir::Value> loops;
+  std::vector<ir::Value> reductions;  ///< Those that wait for their domain or spread.
+  bool is_combining = false;
   bool is_closed = false;  ///< It is finished, or is a kernel whose domain has ended.
   bool has_statements = false;
 };
@@ -66,8 +69,13 @@ Node detail::emit(const std::shared_ptr<Draft>& draft, std::string_view op_name,
     if (op == Op::Bitcast && type.size() != last.size())
       refuse(*draft, concat("cannot bitcast ", last, " to ", type), "both must be of the same size");
   }
-  const bool is_declaration = op == Op::Var || op == Op::ArrayVar || op == Op::SharedVar;
-  draft->has_statements = draft->has_statements || is_declaration || op == Op::For || type == Type::Void;
+  const bool is_statement = op == Op::Var || op == Op::ArrayVar || op == Op::SharedVar || op == Op::QueueVar ||
+                            op == Op::For || type == Type::Void;
+  if (is_statement && (draft->is_combining || !draft->reductions.empty())) {
+    refuse(*draft, "a statement stands within a reduction, or between one and its domain or spread",
+           "declare each just before those, and combine with an expression or a call");
+  }
+  draft->has_statements = draft->has_statements || is_statement;
   const StandardFloats floats;
   return {draft, draft->fold(op, type, values, immediate).id};
 }
@@ -128,7 +136,8 @@ Node Builder::declare(std::string_view op, const std::string& name, Type type, c
 Node Builder::as_result(const Node& declared) {
   ir::Function& built = draft_->function;
   const auto statements = std::ranges::count_if(built.code, [](const ir::Inst& inst) {
-    return inst.type == Type::Void || inst.op == Op::Var || inst.op == Op::ArrayVar || inst.op == Op::For;
+    return inst.type == Type::Void || inst.op == Op::Var || inst.op == Op::ArrayVar || inst.op == Op::QueueVar ||
+           inst.op == Op::For;
   });
   if (built.kind != ir::FunctionKind::Pipeline || statements != std::ssize(built.results) + 1) {
     refuse(*draft_, concat("the result ", ticked(built.name_of({declared.id})), " is out of place"),
@@ -142,6 +151,9 @@ void Builder::domain(const Nodes& extents, std::uint32_t lanes, const std::funct
   if (draft_->function.kind != ir::FunctionKind::Kernel || draft_->has_statements) {
     refuse(*draft_, "this domain is out of place", "a kernel has one, with all its variables and statements inside it");
   }
+  if (lanes != 0 && !draft_->reductions.empty())
+    refuse(*draft_, "a group kernel cannot reduce", "use for_each(), or warp_reduce() and an atomic");
+  draft_->function.results = std::exchange(draft_->reductions, {});
   const Node region = emit(lanes == 0 ? "Map" : "Groups", {}, extents, lanes);
   Nodes indices;
   for (std::size_t axis = 0; axis < extents.size(); ++axis) indices.push_back(emit("Index", Type::U64, {region}, axis));
@@ -173,6 +185,38 @@ void Builder::loop(const Node& region, const std::function<void(const Node&)>& b
   body(region);
   draft_->loops.pop_back();
   emit("End", {}, {});
+}
+
+Node Builder::open_spread(const Node& begin, const Node& end) {
+  const Type type = draft_->type(value_of(draft_, begin));
+  draft_->reductions.clear();
+  return emit("For", type, {begin, end, {draft_, draft_->constant(type, 1).id}},
+              pack(ir::LoopHint{ir::LoopHint::Spread}));
+}
+
+Node Builder::declare_reduction(const std::string& name, const Node& identity,
+                                const std::function<Node(const Node&, const Node&)>& combine) {
+  require_name(*draft_, name);
+  if (draft_->is_closed || std::exchange(draft_->is_combining, true) ||
+      draft_->type(value_of(draft_, identity)).scalar_count() > limits::reduced_scalars) {
+    refuse(*draft_, concat("the reduction ", ticked(name), " is out of place or too large"),
+           concat("declare it just before a domain or spread, with at most ", limits::reduced_scalars, " scalars"));
+  }
+  const ir::Value made = draft_->reduction({identity.id}, [&](ir::Value a, ir::Value b) {
+    return value_of(draft_, combine({draft_, a.id}, {draft_, b.id}));
+  });
+  draft_->is_combining = false;
+  return {draft_, draft_->reductions.emplace_back(draft_->named(made, name)).id};
+}
+
+Node Builder::builtin_reduction(const std::string& name, Type type, Combine how) {
+  const auto op = static_cast<Op>(combiner(how));
+  if (op == Op::Select || !ir::accepts(info(op).rule, type))
+    refuse(*draft_, concat("a ", type, " cannot be reduced in that way"), "give an identity and a function");
+  return declare_reduction(name, {draft_, draft_->constant(type, ir::starting_value(op, type)).id},
+                           [&](const Node& a, const Node& b) {
+                             return Node{draft_, draft_->apply(op, {ir::Value{a.id}, ir::Value{b.id}}).id};
+                           });
 }
 
 void Builder::loop_while(const std::function<Value<bool>()>& condition, const std::function<void()>& body) {

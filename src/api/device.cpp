@@ -5,7 +5,7 @@
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
 #include "runtime/binding.hpp"
-#include "runtime/sequence.hpp"
+#include "runtime/drain.hpp"
 #include "support/checked.hpp"
 #include "support/files.hpp"
 #include "support/scalars.hpp"
@@ -55,6 +55,8 @@ std::shared_ptr<Job> start(runtime::Session& session, const Sequence& sequence, 
 }  // namespace
 
 Device open_device(const DeviceOptions& options, const cuda::Driver& (*get_driver)()) {
+  if (!(options.slice >= Seconds(0) && options.slice <= std::chrono::hours(1)))
+    throw Error(ErrorKind::Argument, "the slice is negative, too long or not a number", "give 0 to 3600 seconds");
   const DeviceOptions complete = runtime::with_default_sinks(options);
   const auto core = std::make_shared<runtime::Core>(open_backend(complete, get_driver), complete);
   // A stream and its first blocks cost more than a small run, and little beside opening the device.
@@ -96,6 +98,21 @@ Prepared Device::prepare(const Entry& entry) const {
 void Device::prepare(const Sequence& sequence) const {
   check_sequence(*session().core, sequence);
   static_cast<void>(describe_sequence(session(), sequence, {}, true));
+}
+
+std::vector<LoopChoice> Device::explain(const Entry& entry) const {
+  return session().prepare(Internals::entry(entry))->variant(false).executable->plan.loops;
+}
+
+std::vector<LoopChoice> Device::explain(const Sequence& sequence) const {
+  check_sequence(*session().core, sequence);
+  const std::shared_ptr<runtime::Prepared> prepared = describe_sequence(session(), sequence, {}, true)->prepared;
+  return prepared ? prepared->variant(false).executable->plan.loops : std::vector<LoopChoice>();
+}
+
+Drained Device::drain(const Entry& kernel, const QueuePlan& plan, Arguments arguments,
+                      const RunOptions& options) const {
+  return runtime::drain(session(), *Internals::entry(kernel), plan, std::move(arguments), options);
 }
 
 Run Device::submit(const Sequence& sequence, const RunOptions& options) const {

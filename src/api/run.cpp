@@ -34,7 +34,7 @@ const Item& good_item(const std::shared_ptr<Job>& job, std::size_t item) {
   std::vector<std::string> described;
   for (const std::vector<Parameter>* list : {&entry.results, &entry.parameters}) {
     for (const Parameter& one : *list) {
-      if (list == &entry.parameters && !one.type.is_mutable()) continue;
+      if (list == &entry.parameters && !runtime::is_written(one.type)) continue;
       if (one.name != name) names.push_back(one.name);
       described.push_back(concat(one.name, ": ", one.type));
     }
@@ -139,6 +139,8 @@ std::vector<Results> Run::wait_all() const {
 }
 
 bool Run::wait_for(Seconds patience) const { return job().finish_by(runtime::deadline_after(patience)); }
+
+std::uint64_t Run::rounds() const { return job().rounds; }
 
 void Run::cancel() const { job().interrupt(ErrorKind::Cancelled); }
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "cpu/machine.hpp"
+#include "cpu/reductions.hpp"
 #include "passes/passes.hpp"
 #include "passes/prologue.hpp"
 #include "support/checked.hpp"
@@ -35,6 +36,7 @@ class Interpreter {
 
   void run() {
     machine_.import(nullptr, 1);
+    machine_.on_round = [this] { execution_.count_rounds(1); };
     if (!machine_.has_stopped()) machine_.run(1, 0, {}, [this](const Instruction& instruction) { step(instruction); });
   }
 
@@ -120,7 +122,7 @@ class Interpreted final : public runtime::Executable {
  public:
   Interpreted(const passes::Program& program, std::size_t threads, runtime::Meters& meters)
       : threads_(threads), meters_(meters) {
-    const ir::Function& flat = program.body;
+    const ir::Function flat = expand_reductions(program.body);
     if (!flat.foreign.empty()) throw Error(ErrorKind::Argument, "the CPU device cannot run PTX", "open a CUDA device");
     std::vector<ir::Value> given;
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
@@ -142,6 +144,7 @@ class Interpreted final : public runtime::Executable {
   }
 
   [[nodiscard]] bool needs_host(std::span<const std::uint64_t> /*frame*/) const override { return true; }
+  [[nodiscard]] bool may_pause() const override { return false; }
   void export_code(runtime::MachineCode& /*into*/) const override {}
 
   void run(runtime::Execution& execution) override {

@@ -163,7 +163,10 @@ std::uint32_t Machine::control(const Instruction& instruction, std::uint32_t at)
     case Op::Continue: move_lanes(region.midway, active_); break;
     case Op::End:
       move_lanes(active_, region.midway);
-      if (instruction.loop_start != 0 && refresh()) return has_stopped() ? stopped : instruction.loop_start;
+      if (instruction.loop_start != 0 && refresh()) {
+        if (on_round) on_round();
+        return has_stopped() ? stopped : instruction.loop_start;
+      }
       move_lanes(active_, region.at_end);
       break;
     default: return at + 1;
@@ -179,11 +182,13 @@ void Machine::move(const Instruction& instruction) {
   const auto address = [roots, offsets, displacement = access.displacement](std::size_t lane) {
     return roots[lane] + offsets[lane] + displacement;
   };
-  // A failed Check stops the machine at once, so no access here ever has a false guard.
+  // A failed Check stops the machine at once. So a guard is false only for a push, whose Check follows the kernel.
   const bool reads = instruction.op == Op::Read;
+  const auto* const guards = lanes_of<std::uint8_t>(instruction.in[2]);
   T* const values = lanes_of<T>(reads ? instruction.out : instruction.in[3]);
   if ((access.alignment | access.displacement) % sizeof(T) != 0) {
     for_each_active([&](std::size_t lane) {
+      if (guards[lane] == 0) return;
       std::memcpy(reads ? static_cast<void*>(values + lane) : pointer_to(address(lane)),
                   reads ? static_cast<void*>(pointer_to(address(lane))) : values + lane, sizeof(T));
     });
@@ -191,8 +196,9 @@ void Machine::move(const Instruction& instruction) {
     for_each_active(
         [values, address](std::size_t lane) { values[lane] = cell<T>(address(lane)).load(std::memory_order_relaxed); });
   } else {
-    for_each_active(
-        [values, address](std::size_t lane) { cell<T>(address(lane)).store(values[lane], std::memory_order_relaxed); });
+    for_each_active([values, address, guards](std::size_t lane) {
+      if (guards[lane] != 0) cell<T>(address(lane)).store(values[lane], std::memory_order_relaxed);
+    });
   }
 }
 

@@ -28,6 +28,9 @@ class Machine {
   void put(Register to, std::size_t lane, std::uint64_t bits);
   [[nodiscard]] bool has_stopped() const;
 
+  /// If set, called whenever a `while` or a `for` of the program goes round.
+  std::function<void()> on_round;
+
  private:
   static constexpr std::size_t word_bits = 64;
   using Mask = std::array<std::uint64_t, limits::lanes / word_bits>;

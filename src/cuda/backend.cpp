@@ -38,7 +38,12 @@ class Gpu final : public runtime::Backend {
       : context_(driver, ordinal, options.log),
         ordinal_(ordinal),
         library_(context_, options, (info = describe(context_, ordinal)).sm, meters),
-        side_(context_) {
+        side_(context_),
+        splitting_{.loops = options.loops,
+                   .has_cooperative_launch = context_.attribute(has_cooperative_launch) != 0,
+                   .has_while_nodes = driver.version >= first_with_while_nodes,
+                   .slice_nanoseconds = static_cast<std::uint64_t>(
+                       std::chrono::duration_cast<std::chrono::nanoseconds>(options.slice).count())} {
     // Taken now: pinning memory later could wait for the very run that is to be stopped.
     stop_words_ = allocate(Memory::Pinned, stop_count * sizeof(passes::abi::Status));
     if (stop_words_ == 0) throw driver.error(out_of_memory, "pin a page of host memory");
@@ -107,16 +112,18 @@ class Gpu final : public runtime::Backend {
   }
 
   std::unique_ptr<runtime::Executable> compile(const runtime::Request& request) override {
-    return cuda::compile(request, context_, library_, *this);
+    return cuda::compile(request, splitting_, context_, library_, *this);
   }
 
  private:
   static constexpr std::size_t stop_count = 256;
+  static constexpr int first_with_while_nodes = 12040;
 
   Context context_;
   int ordinal_;
   Library library_;
   Stream side_;
+  passes::SplitOptions splitting_;
   std::uint64_t stop_words_ = 0;
 };
 

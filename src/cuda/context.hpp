@@ -42,6 +42,7 @@ class Context {
   void release(std::string_view what, const std::function<Status()>& call) const noexcept;
 
   [[nodiscard]] int attribute(int which) const;
+  [[nodiscard]] CUctx_st* handle() const { return handle_; }
 
   const Driver& driver;
   int device = 0;

@@ -88,6 +88,7 @@ Driver load_driver(const std::string& library) {
   }
   const auto find = [&](const char* name, int version) {
     void* function = nullptr;
+    if (version > driver.version) return function;
     int found = 0;
     require_started(driver, look_up(name, &function, version, legacy_stream_lookup, &found));
     if (function == nullptr) unusable(concat("the NVIDIA driver lacks ", name), "reinstall or upgrade it");

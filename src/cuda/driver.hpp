@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -38,6 +39,7 @@ using Address = unsigned long long;
   X(not_ready,              CUDA_ERROR_NOT_READY,                                   600)                \
   X(illegal_address,        CUDA_ERROR_ILLEGAL_ADDRESS,                             700)                \
   X(context_is_destroyed,   CUDA_ERROR_CONTEXT_IS_DESTROYED,                        709)                \
+  X(cooperative_too_large,  CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,                720)                \
   X(system_not_ready,       CUDA_ERROR_SYSTEM_NOT_READY,                            802)                \
   X(driver_mismatch,        CUDA_ERROR_SYSTEM_DRIVER_MISMATCH,                      803)                \
   X(compat_not_supported,   CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE,              804)                \
@@ -45,6 +47,7 @@ using Address = unsigned long long;
   X(processor_count,        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,               16)                 \
   X(capability_major,       CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,           75)                 \
   X(capability_minor,       CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,           76)                 \
+  X(has_cooperative_launch, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH,                 95)                 \
   X(most_shared_bytes,      CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,  97)                 \
   X(dynamic_shared_limit,   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,        8)                  \
   X(pointer_device,         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,                    9)                  \
@@ -54,11 +57,14 @@ using Address = unsigned long long;
   X(disable_timing,         CU_EVENT_DISABLE_TIMING,                                2)                  \
   X(host_mapped,            CU_MEMHOSTALLOC_DEVICEMAP,                              2)                  \
   X(relaxed_capture,        CU_STREAM_CAPTURE_MODE_RELAXED,                         2)                  \
+  X(conditional_node,       CU_GRAPH_NODE_TYPE_CONDITIONAL,                         13)                 \
+  X(while_node,             CU_GRAPH_COND_TYPE_WHILE,                               1)                  \
   X(input_ptx,              CU_JIT_INPUT_PTX,                                       1)                  \
   X(error_log,              CU_JIT_ERROR_LOG_BUFFER,                                5)                  \
   X(error_log_size,         CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,                     6)
 
 // The version selects the signature, so each is fixed here and never taken from the driver.
+// Those that are newer than the driver stay null.
 #define GYRE_CUDA_FUNCTIONS(X) /* name, version, parameters */                                                         \
   X(cuInit,                        2000,  unsigned)                                                                    \
   X(cuGetErrorName,                6000,  Status, const char**)                                                        \
@@ -102,6 +108,7 @@ using Address = unsigned long long;
   X(cuModuleUnload,                2000,  CUmod_st*)                                                                   \
   X(cuModuleGetFunction,           2000,  CUfunc_st**, CUmod_st*, const char*)                                         \
   X(cuFuncSetAttribute,            9000,  CUfunc_st*, int, int)                                                        \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, int*, CUfunc_st*, int, std::size_t)                             \
   X(cuLaunchKernel,                4000,  CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,      \
                                           unsigned, CUstream_st*, void**, void**)                                      \
   X(cuLaunchCooperativeKernel,     9000,  CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,      \
@@ -110,6 +117,9 @@ using Address = unsigned long long;
   X(cuGraphDestroy,                10000, CUgraph_st*)                                                                 \
   X(cuGraphAddKernelNode,          12000, CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, std::size_t,          \
                                           const KernelNode*)                                                           \
+  X(cuGraphAddNode,                12020, CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, std::size_t,          \
+                                          ConditionalNode*)                                                            \
+  X(cuGraphConditionalHandleCreate, 12030, std::uint64_t*, CUgraph_st*, CUctx_st*, unsigned, unsigned)                 \
   X(cuGraphInstantiateWithFlags,   11040, CUgraphExec_st**, CUgraph_st*, unsigned long long)                           \
   X(cuGraphExecKernelNodeSetParams, 12000, CUgraphExec_st*, CUgraphNode_st*, const KernelNode*)                        \
   X(cuGraphLaunch,                 10000, CUgraphExec_st*, CUstream_st*)                                               \
@@ -128,6 +138,18 @@ struct KernelNode {
   void** extra = nullptr;
   void* kernel = nullptr;
   CUctx_st* context = nullptr;
+};
+
+/// CUgraphNodeParams, for a WHILE node.
+struct ConditionalNode {
+  int type = conditional_node;
+  std::array<int, 3> reserved{};
+  std::uint64_t handle = 0;
+  int kind = while_node;
+  unsigned size = 1;
+  CUgraph_st** bodies = nullptr;
+  CUctx_st* context = nullptr;
+  std::array<std::int64_t, 26> padding{};
 };
 
 /// The driver, as a table. Tests fill it with a fake.

@@ -6,6 +6,7 @@
 #include "cuda/graph.hpp"
 #include "cuda/stream.hpp"
 #include "support/checked.hpp"
+#include "support/limits.hpp"
 #include "support/probe.hpp"
 
 namespace gyre::cuda {
@@ -16,31 +17,41 @@ namespace abi = passes::abi;
 
 bool is_launch(const Step& step) { return step.kind == Step::Launch || step.kind == Step::Foreign; }
 
+bool is_device_loop(const Step& step) { return step.kind == Step::Persistent || step.kind == Step::Graph; }
+
 /// Each block that a stopped run has still to start delays the stop, so no grid is larger than this.
 constexpr std::uint64_t most_blocks = 1U << 21;
 
-std::uint64_t work_of(const Step& step, std::span<const std::uint64_t> frame) {
+std::uint64_t work_of(std::span<const std::uint32_t> extents, std::span<const std::uint64_t> frame) {
   std::uint64_t work = 1;
-  for (const std::uint32_t extent : step.extents) work *= frame[extent];
+  for (const std::uint32_t extent : extents) work *= frame[extent];
   return work;
 }
 
 class Compiled final : public runtime::Executable {
  public:
-  Compiled(const runtime::Request& request, const Context& context, Library& library, runtime::Backend& backend)
-      : context(context), backend(backend), foreign_sources(request.program.body.foreign) {
-    plan = passes::split(request.program, {.only_kernels = request.for_batches});
-    kernels = library.load(kernel_sources(plan, request.for_batches), request.prebuilt);
+  Compiled(const runtime::Request& request, passes::SplitOptions options, const Context& context, Library& library,
+           runtime::Backend& backend)
+      : context(context),
+        backend(backend),
+        foreign_sources(request.program.body.foreign),
+        slice_nanoseconds(options.slice_nanoseconds),
+        may_fall_back(options.loops == LoopStrategy::Auto) {
+    options.only_kernels = request.for_batches;
+    plan = passes::split(request.program, options);
+    kernels = library.load(plan.kernels, request.prebuilt);
     for (const auto& kernel : foreign_sources) foreign.push_back(library.load(*kernel));
     // Equal lists of arguments share their place in the table.
     std::map<std::vector<std::uint32_t>, std::size_t> known;
     for (const Step& step : plan.steps) {
-      const bool from_table = step.kind == Step::Launch && kernels[step.kernel].from_table;
+      const bool from_table =
+          (step.kind == Step::Launch || step.kind == Step::Persistent) && kernels[step.kernel].from_table;
       const bool is_new = from_table && known.try_emplace(step.arguments, table_slots.size()).second;
       if (is_new) table_slots.insert(table_slots.end(), step.arguments.begin(), step.arguments.end());
       table_offsets.push_back(from_table ? known[step.arguments] : 0);
     }
     plan.kernels.clear();
+    prepare_loops(library);
   }
 
   /// A loop that the host checks blocks, and so does queueing more than the driver has room for.
@@ -52,7 +63,7 @@ class Compiled final : public runtime::Executable {
       const Step& step = plan.steps[i];
       while (!repeats.empty() && repeats.back().first <= i) repeats.pop_back();
       const double times = repeats.empty() ? 1 : repeats.back().second;
-      if (step.kind == Step::Loop || grids(step, frame) > 1) return true;
+      if (step.kind == Step::Loop || is_device_loop(step) || grids(step, frame) > 1) return true;
       if (step.kind == Step::Repeat)
         repeats.emplace_back(step.end, times * static_cast<double>(frame[step.arguments[0]]));
       launches += times;
@@ -63,23 +74,25 @@ class Compiled final : public runtime::Executable {
   /// How many launches a step takes to cover its domain.
   [[nodiscard]] std::uint64_t grids(const Step& step, std::span<const std::uint64_t> frame) const {
     if (step.kind != Step::Launch || kernels[step.kernel].strides) return 1;
-    return ceil_div(work_of(step, frame), most_blocks * kernels[step.kernel].geometry.work_per_block);
+    return ceil_div(work_of(step.extents, frame), most_blocks * kernels[step.kernel].geometry.work_per_block);
   }
 
   void run(runtime::Execution& execution) override;
+  [[nodiscard]] bool may_pause() const override { return may_pause_; }
 
   void export_code(runtime::MachineCode& into) const override {
     for (const LoadedKernel& kernel : kernels) into.try_emplace(kernel.module->built_key, kernel.module->image.pack());
   }
 
   /// Each stream has its own graphs, since the launches of one graph never overlap.
-  struct ChainSlot {
+  struct GraphSlot {
     std::unique_ptr<Chain> chain;
+    std::unique_ptr<WhileGraph> loop;
     bool was_wanted = false;
   };
-  ChainSlot& chain_slot(const Stream& stream, std::uint32_t first_step, std::size_t copies) {
+  GraphSlot& graph_slot(const Stream& stream, std::uint32_t first_step, std::size_t copies) {
     const std::scoped_lock lock(mutex_);
-    return chains_[{&stream, first_step, copies}];
+    return graphs_[{&stream, first_step, copies}];
   }
 
   const Context& context;
@@ -87,11 +100,43 @@ class Compiled final : public runtime::Executable {
   std::vector<std::shared_ptr<const ir::ForeignKernel>> foreign_sources;
   std::vector<LoadedKernel> kernels, foreign;
   std::vector<std::uint32_t> table_slots;
-  std::vector<std::size_t> table_offsets;  ///< For each step.
+  std::vector<std::size_t> table_offsets;             ///< For each step.
+  std::map<std::uint32_t, unsigned> resident_blocks;  ///< For each persistent kernel, how many to run at most.
+  const Conditioner* conditioner = nullptr;
+  const std::uint64_t slice_nanoseconds;
+  /// From this step on, all do nothing behind a loop that has paused, and are few. So they are queued without a wait.
+  std::uint32_t first_optimistic = 0;
+  /// A driver may refuse a WHILE node that its version allows. The host then checks the loop, unless that was
+  /// forbidden.
+  const bool may_fall_back;
+  std::atomic<bool> has_fallen_back = false;
 
  private:
+  void prepare_loops(Library& library) {
+    for (std::uint32_t at = 0; at < plan.steps.size(); ++at) {
+      const Step& step = plan.steps[at];
+      if (step.kind == Step::Foreign) first_optimistic = std::max(first_optimistic, at);
+      if (step.kind == Step::Repeat || step.kind == Step::Loop) first_optimistic = std::max(first_optimistic, step.end);
+      if (step.kind == Step::Persistent) resident_blocks[step.kernel] = count_resident(kernels[step.kernel]);
+      if (step.kind == Step::Graph) {
+        conditioner = &library.conditioner();
+        at = step.end - 1;
+      }
+      may_pause_ = may_pause_ || is_device_loop(step);
+    }
+  }
+
+  /// More threads would hide more latency, but each block that arrives makes the barrier slower.
+  [[nodiscard]] unsigned count_resident(const LoadedKernel& kernel) const {
+    int fitting = 0;
+    context.call("size a persistent kernel", &Driver::cuOccupancyMaxActiveBlocksPerMultiprocessor, &fitting,
+                 kernel.function, static_cast<int>(kernel.geometry.threads), std::size_t{kernel.geometry.shared_bytes});
+    return backend.info.processors * std::clamp<unsigned>(fitting, 1, limits::lanes / kernel.geometry.threads);
+  }
+
+  bool may_pause_ = false;
   std::mutex mutex_;
-  std::map<std::tuple<const Stream*, std::uint32_t, std::size_t>, ChainSlot> chains_;
+  std::map<std::tuple<const Stream*, std::uint32_t, std::size_t>, GraphSlot> graphs_;
 };
 
 /// Queues the steps of a plan, for one run or for all the items of a batch at once.
@@ -115,6 +160,7 @@ class Executor {
       }
       table_ = execution_.argument_table(words);
     }
+    if (is_paused()) resumed_ = mailbox(0).skip & ~abi::paused;
     steps(0, static_cast<std::uint32_t>(steps_.size()));
   }
 
@@ -131,11 +177,17 @@ class Executor {
     for (std::uint32_t at = begin; at < end;) {
       const Step& step = steps_[at];
       std::uint32_t next = step.kind >= Step::If ? step.end : at + 1;
+      if (resumed_ && next <= *resumed_) {
+        at = next;
+        continue;
+      }
       switch (step.kind) {
+        case Step::Persistent:
+        case Step::Graph: device_loop(at); break;
         case Step::Launch:
         case Step::Foreign:
           while (next < end && is_launch(steps_[next])) ++next;
-          launches(at, next, 1);
+          launches(at, next, 1, false);
           break;
         case Step::Fill:
         case Step::Copy: transfer(step); break;
@@ -145,6 +197,75 @@ class Executor {
       }
       at = next;
     }
+  }
+
+  [[nodiscard]] abi::Mailbox& mailbox(std::size_t item) const {
+    return *runtime::pointer_to<abi::Mailbox>(execution_.frame(item)[abi::MailboxSlot]);
+  }
+
+  [[nodiscard]] bool is_paused() const { return (mailbox(0).skip & abi::paused) != 0; }
+
+  /// A run that has paused once is long, so from then on each loop is seen to its end before more is queued.
+  void device_loop(std::uint32_t at) {
+    if (at >= compiled_.first_optimistic && !resumed_) return queue_slice(at);
+    do {
+      // Earlier steps may still be writing the mailbox, but not if it tells of a pause.
+      if (is_paused()) {
+        execution_.count_rounds(mailbox(0).rounds);
+        mailbox(0).skip = 0;
+      }
+      queue_slice(at);
+      execution_.wait();
+    } while (is_paused() && !execution_.has_stopped());
+  }
+
+  void queue_slice(std::uint32_t at) {
+    const Step& step = steps_[at];
+    if (probing()) execution_.begin_step(step.kind == Step::Graph ? "graph loop" : step.name);
+    if (step.kind == Step::Persistent) return launch_persistent(at);
+    const WhileGraph* graph = while_graph(at);
+    if (graph == nullptr) return loop(at + 1, step.end);
+    graph->queue(stream_.handle());
+    meters_.graph_launches += 1;
+  }
+
+  /// As few threads as give each iteration one, since all of them run the loop's scalar code.
+  void launch_persistent(std::uint32_t at) {
+    const Step& step = steps_[at];
+    const passes::gpu::Geometry& geometry = compiled_.kernels[step.kernel].geometry;
+    const std::uint64_t resident = compiled_.resident_blocks.at(step.kernel);
+    std::uint64_t wanted = step.domains.empty() ? resident * geometry.threads : 1;
+    for (const std::vector<std::uint32_t>& factors : step.domains)
+      wanted = std::max(wanted, std::min(work_of(factors, frame_), resident * geometry.threads));
+    const std::uint64_t sharing = wanted <= geometry.threads ? 1 : resident;
+    Launch launch;
+    describe(at, 0, 0, launch);
+    launch.threads = std::max(static_cast<unsigned>(std::bit_ceil(ceil_div(wanted, sharing))), geometry.least_threads);
+    launch.blocks = static_cast<unsigned>(ceil_div(wanted, launch.threads));
+    launch.queue_as_fits(compiled_.context, stream_.handle());
+    meters_.launches += 1;
+  }
+
+  const WhileGraph* while_graph(std::uint32_t at) {
+    if (compiled_.has_fallen_back) return nullptr;
+    const WhileGraph::Binding binding{frame_[abi::StatusSlot], frame_[abi::MailboxSlot], table_,
+                                      compiled_.slice_nanoseconds};
+    std::unique_ptr<WhileGraph>& graph = compiled_.graph_slot(stream_, at, 0).loop;
+    if (graph && graph->binding == binding) return graph.get();
+    try {
+      graph = std::make_unique<WhileGraph>(compiled_.context, *compiled_.conditioner, binding, steps_, at,
+                                           [&](std::uint32_t step) {
+                                             Launch launch;
+                                             describe(step, 0, 0, launch);
+                                             return launch;
+                                           });
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::Driver || !compiled_.may_fall_back) throw;
+      compiled_.has_fallen_back = true;
+      return nullptr;
+    }
+    meters_.graphs_built += 1;
+    return graph.get();
   }
 
   void transfer(const Step& step) {
@@ -160,8 +281,11 @@ class Executor {
   }
 
   void repeat(std::uint32_t begin, std::uint32_t end, std::uint64_t times) {
-    if (std::all_of(steps_.begin() + begin, steps_.begin() + end, is_launch)) return launches(begin, end, times);
-    for (; times > 0 && keep_pace(0); --times) steps(begin, end);
+    if (std::all_of(steps_.begin() + begin, steps_.begin() + end, is_launch)) return launches(begin, end, times, true);
+    for (; times > 0 && keep_pace(0); --times) {
+      steps(begin, end);
+      execution_.count_rounds(1);
+    }
   }
 
   /// Rounds past the last do nothing, so the host queues more and more of them between its looks.
@@ -176,8 +300,7 @@ class Executor {
       execution_.wait();
       bool goes_on = false;
       for (std::size_t item = 0; item < execution_.items(); ++item) {
-        const auto& posted = *runtime::pointer_to<const abi::Mailbox>(execution_.frame(item)[abi::MailboxSlot]);
-        goes_on = goes_on || (posted.skip == 0 && posted.site == 0);
+        goes_on = goes_on || (mailbox(item).skip == 0 && mailbox(item).site == 0);
       }
       if (!goes_on || execution_.has_stopped()) return;
     }
@@ -194,28 +317,29 @@ class Executor {
   }
 
   /// 0 if the step has nothing to do.
-  [[nodiscard]] unsigned blocks(const Step& step, const passes::gpu::Geometry& geometry,
-                                std::uint64_t first_block) const {
+  [[nodiscard]] unsigned blocks(const Step& step, const LoadedKernel& kernel, std::uint64_t first_block) const {
+    const passes::gpu::Geometry& geometry = kernel.geometry;
     if (step.kind == Step::Foreign) return static_cast<unsigned>(frame_[step.extents[0]]);
     if (geometry.work_per_block == 0) return 1;
     constexpr unsigned threads_per_processor = 2048;
     constexpr unsigned blocks_per_processor = 32;
-    if (step.extents.empty())
-      return compiled_.backend.info.processors *
-             std::min(threads_per_processor / geometry.threads, blocks_per_processor);
+    const unsigned resident =
+        compiled_.backend.info.processors * std::min(threads_per_processor / geometry.threads, blocks_per_processor);
+    if (step.extents.empty()) return resident;
     std::uint64_t most_work = 0;
     for (std::size_t item = 0; item < execution_.items(); ++item) {
-      most_work = std::max(most_work, work_of(step, execution_.frame(item)));
+      most_work = std::max(most_work, work_of(step.extents, execution_.frame(item)));
     }
     const std::uint64_t left = ceil_div(most_work, geometry.work_per_block) - first_block;
-    return static_cast<unsigned>(std::min(left, ceil_div(most_blocks, execution_.items())));
+    return static_cast<unsigned>(
+        std::min({left, ceil_div(most_blocks, execution_.items()), kernel.strides ? resident : left}));
   }
 
   void describe(std::uint32_t at, std::size_t first_item, std::uint64_t first_block, Launch& launch) const {
     const Step& step = steps_[at];
     const LoadedKernel& kernel = (step.kind == Step::Foreign ? compiled_.foreign : compiled_.kernels)[step.kernel];
     launch.function = kernel.function;
-    launch.blocks = blocks(step, kernel.geometry, first_block);
+    launch.blocks = blocks(step, kernel, first_block);
     launch.items = static_cast<unsigned>(std::min(execution_.items() - first_item, most_items));
     launch.threads = kernel.geometry.threads;
     launch.shared_bytes = kernel.geometry.shared_bytes;
@@ -231,7 +355,7 @@ class Executor {
   }
 
   /// Replays as many of the rounds as it can from a graph, and gives how many are left.
-  std::uint64_t replay(std::uint32_t begin, std::uint32_t end, std::uint64_t times) {
+  std::uint64_t replay(std::uint32_t begin, std::uint32_t end, std::uint64_t times, bool are_rounds) {
     const std::size_t count = end - begin;
     // Sizes are powers of two, so that few graphs serve all counts.
     const std::size_t copies = std::bit_floor(std::min<std::uint64_t>(times, ceil_div(chain_nodes, count)));
@@ -244,7 +368,7 @@ class Executor {
       if (launch.is_cooperative || compiled_.grids(steps_[at], frame_) > 1) return times;
     }
     // Building a graph costs about as much as launching its nodes twice, so it waits until it would be reused.
-    Compiled::ChainSlot& slot = compiled_.chain_slot(stream_, begin, copies);
+    Compiled::GraphSlot& slot = compiled_.graph_slot(stream_, begin, copies);
     if (!std::exchange(slot.was_wanted, true) && times < 4 * copies) return times;
     if (slot.chain) {
       slot.chain->update(all);
@@ -256,8 +380,9 @@ class Executor {
       if (!keep_pace(count * copies)) return 0;
       slot.chain->queue(stream_.handle());
       meters_.graph_launches += 1;
+      if (are_rounds) execution_.count_rounds(copies);
     }
-    return times == 0 ? 0 : replay(begin, end, times);
+    return times == 0 ? 0 : replay(begin, end, times, are_rounds);
   }
 
   void launch_step(std::uint32_t at) {
@@ -274,10 +399,11 @@ class Executor {
     }
   }
 
-  void launches(std::uint32_t begin, std::uint32_t end, std::uint64_t times) {
+  void launches(std::uint32_t begin, std::uint32_t end, std::uint64_t times, bool are_rounds) {
     if (begin == end || times == 0) return;
-    for (times = replay(begin, end, times); times > 0 && keep_pace(end - begin); --times) {
+    for (times = replay(begin, end, times, are_rounds); times > 0 && keep_pace(end - begin); --times) {
       for (std::uint32_t at = begin; at < end; ++at) launch_step(at);
+      if (are_rounds) execution_.count_rounds(1);
     }
   }
 
@@ -288,6 +414,7 @@ class Executor {
   runtime::Meters& meters_;
   std::span<const std::uint64_t> frame_;
   std::uint64_t table_ = 0;
+  std::optional<std::uint32_t> resumed_;  ///< The loop that had paused when this began. All before it is done.
   std::size_t since_mark_ = 0, marks_ = 0;
 };
 
@@ -298,9 +425,9 @@ void Compiled::run(runtime::Execution& execution) {
 
 }  // namespace
 
-std::unique_ptr<runtime::Executable> compile(const runtime::Request& request, const Context& context, Library& library,
-                                             runtime::Backend& backend) {
-  return std::make_unique<Compiled>(request, context, library, backend);
+std::unique_ptr<runtime::Executable> compile(const runtime::Request& request, passes::SplitOptions options,
+                                             const Context& context, Library& library, runtime::Backend& backend) {
+  return std::make_unique<Compiled>(request, options, context, library, backend);
 }
 
 }  // namespace gyre::cuda

@@ -4,7 +4,8 @@
 
 namespace gyre::cuda {
 
-[[nodiscard]] std::unique_ptr<runtime::Executable> compile(const runtime::Request& request, const Context& context,
+[[nodiscard]] std::unique_ptr<runtime::Executable> compile(const runtime::Request& request,
+                                                           passes::SplitOptions options, const Context& context,
                                                            Library& library, runtime::Backend& backend);
 
 }  // namespace gyre::cuda

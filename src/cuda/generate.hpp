@@ -5,11 +5,6 @@
 // From kernels to PTX. Nothing here touches the driver.
 namespace gyre::cuda {
 
-struct KernelSource {
-  const passes::Kernel* kernel;
-  bool from_table;
-};
-
 struct Generated {
   std::vector<passes::gpu::Geometry> geometries;
   std::string code;  ///< PTX, or the machine code made from it.
@@ -18,10 +13,9 @@ struct Generated {
   [[nodiscard]] static Generated unpack(std::string_view bytes);
 };
 
-[[nodiscard]] std::vector<KernelSource> kernel_sources(const passes::Plan& plan, bool for_batches);
-[[nodiscard]] Generated generate(std::span<const KernelSource> kernels, int target);
+[[nodiscard]] Generated generate(std::span<const passes::Kernel> kernels, int target);
 /// Covers all that generate() depends on, the compiler's own sources too.
-[[nodiscard]] Digest program_key(std::span<const KernelSource> kernels, int target);
+[[nodiscard]] Digest program_key(std::span<const passes::Kernel> kernels, int target);
 
 /// One module for all the programs, as a chip of capability `sm` would be given them.
 [[nodiscard]] std::string ptx_of(std::span<const passes::Program* const> programs, int sm);

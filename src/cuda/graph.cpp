@@ -36,16 +36,30 @@ void Launch::queue(const Context& context, CUstream_st* stream) const {
   }
 }
 
+void Launch::queue_as_fits(const Context& context, CUstream_st* stream) {
+  const Context::Scope scope(context);
+  for (;; blocks /= 2) {
+    const Status status = context.driver.cuLaunchCooperativeKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes,
+                                                                   stream, pointers_to(arguments));
+    if (status != cooperative_too_large || blocks == 1) return context.driver.check(status, "launch a kernel");
+  }
+}
+
+CUgraphNode_st* Launch::add_to(const Context& context, CUgraph_st* graph, CUgraphNode_st* last) const {
+  const KernelNode node = node_of(*this);
+  CUgraphNode_st* added = nullptr;
+  context.call("add to a graph", &Driver::cuGraphAddKernelNode, &added, graph, last == nullptr ? nullptr : &last,
+               std::size_t{last == nullptr ? 0U : 1U}, &node);
+  return added;
+}
+
 Chain::Chain(const Context& context, std::span<const Launch> launches, std::size_t copies)
     : context_(context),
       launches_(launches.begin(), launches.end()),
       graph_(create<GraphHandle>(context, "create a graph", &Driver::cuGraphCreate, 0U)),
       nodes_(launches.size() * copies) {
-  for (std::size_t i = 0; i < nodes_.size(); ++i) {
-    const KernelNode node = node_of(launches[i % launches.size()]);
-    context.call("add to a graph", &Driver::cuGraphAddKernelNode, &nodes_[i], graph_.get(),
-                 i == 0 ? nullptr : &nodes_[i - 1], std::size_t{i == 0 ? 0U : 1U}, &node);
-  }
+  for (std::size_t i = 0; i < nodes_.size(); ++i)
+    nodes_[i] = launches[i % launches.size()].add_to(context, graph_.get(), i == 0 ? nullptr : nodes_[i - 1]);
   executable_ =
       create<GraphExecHandle>(context, "instantiate a graph", &Driver::cuGraphInstantiateWithFlags, graph_.get(), 0ULL);
 }

@@ -15,6 +15,10 @@ struct Launch {
 
   friend bool operator==(const Launch&, const Launch&) = default;
   void queue(const Context& context, CUstream_st* stream) const;
+  /// For a cooperative kernel that is right with any grid: under MPS, fewer blocks may fit than occupancy says.
+  void queue_as_fits(const Context& context, CUstream_st* stream);
+  /// `last` is the node to follow, or null.
+  CUgraphNode_st* add_to(const Context& context, CUgraph_st* graph, CUgraphNode_st* last) const;
 };
 
 /// Some launches, several times over, as one chain of a graph. The graph is built node by node, since capturing

@@ -107,7 +107,7 @@ std::shared_ptr<LoadedModule> Library::from_ptx(Generated ptx, std::string_view 
   return module;
 }
 
-std::shared_ptr<const LoadedModule> Library::module_for(std::span<const KernelSource> kernels,
+std::shared_ptr<const LoadedModule> Library::module_for(std::span<const passes::Kernel> kernels,
                                                         const runtime::MachineCode* prebuilt) {
   const Digest key = program_key(kernels, target_);
   bool was_loaded = true;
@@ -134,13 +134,13 @@ std::shared_ptr<const LoadedModule> Library::module_for(std::span<const KernelSo
   return found;
 }
 
-std::vector<LoadedKernel> Library::load(std::span<const KernelSource> kernels, const runtime::MachineCode* prebuilt) {
+std::vector<LoadedKernel> Library::load(std::span<const passes::Kernel> kernels, const runtime::MachineCode* prebuilt) {
   // About where the driver's time for the code passes its time for a module. It must not depend on the machine,
   // since the parts' keys do.
   constexpr std::size_t operations_per_module = 400;
   std::vector<std::size_t> starts;
   std::size_t operations = operations_per_module;
-  for (std::size_t i = 0; i < kernels.size(); operations += kernels[i++].kernel->body.size()) {
+  for (std::size_t i = 0; i < kernels.size(); operations += kernels[i++].body.size()) {
     if (operations < operations_per_module) continue;
     starts.push_back(i);
     operations = 0;
@@ -155,7 +155,7 @@ std::vector<LoadedKernel> Library::load(std::span<const KernelSource> kernels, c
       const auto module = module_for(kernels.subspan(first, starts[part + 1] - first), prebuilt);
       for (std::size_t i = first; i < starts[part + 1]; ++i) {
         loaded[i] = {module, module->functions[i - first], module->image.geometries[i - first], kernels[i].from_table,
-                     kernels[i].kernel->strides};
+                     kernels[i].strides};
       }
     }
   });
@@ -173,6 +173,11 @@ LoadedKernel Library::load(const ir::ForeignKernel& kernel) {
   });
   meters_.cache_hits += was_loaded ? 1 : 0;
   return {module, module->functions[0], geometry};
+}
+
+const Conditioner& Library::conditioner() {
+  const std::scoped_lock lock(mutex_);
+  return conditioner_ ? *conditioner_ : conditioner_.emplace(context_);
 }
 
 }  // namespace gyre::cuda

@@ -2,6 +2,7 @@
 
 #include "cuda/context.hpp"
 #include "cuda/generate.hpp"
+#include "cuda/while_graph.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/memo.hpp"
@@ -28,12 +29,14 @@ class Library {
   Library(const Context& context, const DeviceOptions& options, int sm, runtime::Meters& meters);
 
   /// Small kernels share a module, since each costs the driver milliseconds; large ones compile in parallel.
-  [[nodiscard]] std::vector<LoadedKernel> load(std::span<const KernelSource> kernels,
+  [[nodiscard]] std::vector<LoadedKernel> load(std::span<const passes::Kernel> kernels,
                                                const runtime::MachineCode* prebuilt);
   [[nodiscard]] LoadedKernel load(const ir::ForeignKernel& kernel);
+  /// Loaded when it is first wanted.
+  [[nodiscard]] const Conditioner& conditioner();
 
  private:
-  std::shared_ptr<const LoadedModule> module_for(std::span<const KernelSource> kernels,
+  std::shared_ptr<const LoadedModule> module_for(std::span<const passes::Kernel> kernels,
                                                  const runtime::MachineCode* prebuilt);
   /// `ptx` is replaced by machine code. `domain` keeps foreign PTX apart from ours.
   std::shared_ptr<LoadedModule> from_ptx(Generated ptx, std::string_view domain, std::span<const std::string> names);
@@ -48,6 +51,8 @@ class Library {
   std::uint32_t most_shared_;
   runtime::DiskCache disk_;
   runtime::Memo<Digest, LoadedModule> modules_{512};
+  std::mutex mutex_;
+  std::optional<Conditioner> conditioner_;
 };
 
 }  // namespace gyre::cuda

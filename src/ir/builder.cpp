@@ -123,12 +123,25 @@ Value Builder::trip_count(Value begin, Value end, Value step) {
   return select(apply(Op::Lt, {begin, end}), trips, u64(0));
 }
 
-Value Builder::read(Type type, Value address, std::uint32_t displacement) {
-  return emit(Op::Read, type, {address, u64(0), boolean(true)}, natural_access(type, displacement));
+Value Builder::to_word(Value scalar) {
+  const Type held = type(scalar);
+  const Type bits = unsigned_type(held.size());
+  return convert(held.is_float() ? bitcast(scalar, bits) : convert(scalar, bits), Type::U64);
 }
 
-void Builder::write(Value address, std::uint32_t displacement, Value value) {
-  emit(Op::Write, {}, {address, u64(0), boolean(true), value}, natural_access(type(value), displacement));
+Value Builder::from_word(Value word, Type type) {
+  return type.is_float() ? bitcast(convert(word, unsigned_type(type.size())), type) : convert(word, type);
+}
+
+Value Builder::read(Type type, Value address, std::uint32_t displacement, Value offset) {
+  return convert(emit(Op::Read, stored_type(type), {address, offset ? offset : u64(0), boolean(true)},
+                      natural_access(type, displacement)),
+                 type);
+}
+
+void Builder::write(Value address, std::uint32_t displacement, Value value, Value offset) {
+  emit(Op::Write, {}, {address, offset ? offset : u64(0), boolean(true), convert(value, stored_type(type(value)))},
+       natural_access(type(value), displacement));
 }
 
 Value Builder::update(AtomicOp op, Order order, Type type, Value address, std::uint32_t displacement, Operands values) {

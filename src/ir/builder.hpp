@@ -64,10 +64,21 @@ class Builder {
   Value variable(Value initial) { return emit(Op::Var, type(initial), {initial}); }
   Value get(Value cell) { return emit(Op::Get, type(cell), {cell}); }
   void set(Value cell, Value value) { emit(Op::Set, {}, {cell, value}); }
-  Value special(Special which) { return emit(Op::Register, Type::U32, {}, static_cast<std::uint64_t>(which)); }
-  /// Unguarded, naturally aligned accesses at a constant distance from an address.
-  Value read(Type type, Value address, std::uint32_t displacement);
-  void write(Value address, std::uint32_t displacement, Value value);
+  Value special(Special which) {
+    return emit(Op::Register, which == Special::Nanoseconds ? Type::U64 : Type::U32, {},
+                static_cast<std::uint64_t>(which));
+  }
+  Value pointer(Value address, Use use) {
+    return emit(Op::Pointer, Type::U64, {address}, static_cast<std::uint64_t>(use));
+  }
+  /// Any scalar as the low bits of a u64, and back.
+  Value to_word(Value scalar);
+  Value from_word(Value word, Type type);
+  /// Rounds up. `a + b` must not wrap.
+  Value divide_up(Value a, Value b) { return apply(Op::Div, {apply(Op::Sub, add(a, b), 1), b}); }
+  /// Unguarded, naturally aligned accesses at a constant distance from an address and any offset. A bool takes a byte.
+  Value read(Type type, Value address, std::uint32_t displacement, Value offset = {});
+  void write(Value address, std::uint32_t displacement, Value value, Value offset = {});
   Value update(AtomicOp op, Order order, Type type, Value address, std::uint32_t displacement, Operands values = {});
 
   void end() { emit(Op::End); }
@@ -86,9 +97,18 @@ class Builder {
   void break_if(Value condition, Value target) {
     when(condition, [&] { emit(Op::Break, {}, {target}); });
   }
-  void count(Value begin, Value limit, Value step, const auto& body) {
-    body(emit(Op::For, type(begin), {begin, limit, step}));
+  void count(Value begin, Value limit, Value step, const auto& body, LoopHint hint = {}) {
+    body(emit(Op::For, type(begin), {begin, limit, step}, pack(hint)));
     end();
+  }
+
+  /// A reduction, whose code `combine(a, b)` builds.
+  Value reduction(Value identity, const auto& combine) {
+    const Value region = emit(Op::Combine, type(identity), {identity});
+    const Value a = emit(Op::Index, type(identity), {region}, 0);
+    const Value b = emit(Op::Index, type(identity), {region}, 1);
+    const Value value = combine(a, b);
+    return emit(Op::Combined, type(identity), {region, value});
   }
 
   /// Forgets the instructions from `size` on.

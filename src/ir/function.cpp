@@ -66,6 +66,16 @@ std::span<const Value> Function::place(std::uint32_t at) const {
   return operands(at).first(inst.operand_count - values);
 }
 
+std::optional<Op> Function::builtin_combiner(Value combined) const {
+  const Value region = operand(combined, 0);
+  const Value value = operand(combined, 1);
+  if (value.id != region.id + 3 || combiner_name(code[value.id].op).empty()) return std::nullopt;
+  const Op op = code[value.id].op;
+  const bool is_plain = operand(value, 0).id == region.id + 1 && operand(value, 1).id == region.id + 2 &&
+                        equals(operand(region, 0), starting_value(op, type(value)));
+  return is_plain ? std::optional(op) : std::nullopt;
+}
+
 Digest digest_of(const Function& function) {
   Packer out;
   out.number(static_cast<std::uint64_t>(function.kind));

@@ -39,6 +39,7 @@ struct Inst {
   [[nodiscard]] Access access() const { return std::bit_cast<Access>(immediate); }
   [[nodiscard]] Storage storage() const { return std::bit_cast<Storage>(immediate); }
   [[nodiscard]] LoopHint loop() const { return std::bit_cast<LoopHint>(immediate); }
+  [[nodiscard]] bool is_spread() const { return op == Op::For && loop().spreads(); }
 };
 
 inline std::uint64_t pack(Access access) { return std::bit_cast<std::uint64_t>(access); }
@@ -65,7 +66,7 @@ struct Function {
   Location where;
   std::vector<Value> defaults;  ///< One for each parameter: a constant, or none.
   Type returns;                 ///< Of a `fn`.
-  std::vector<Value> results;   ///< The variables that are a pipeline's named results.
+  std::vector<Value> results;   ///< The variables that are a pipeline's named results, or a kernel's reductions.
 
   std::vector<Inst> code;
   std::vector<Value> operand_pool;
@@ -97,6 +98,8 @@ struct Function {
   }
   /// The type that a place (a root, then steps) holds, or Void if a step does not fit.
   [[nodiscard]] Type place_type(std::span<const Value> place) const;
+  /// The op of a reduction that is nothing but one of the built-in ones.
+  [[nodiscard]] std::optional<Op> builtin_combiner(Value combined) const;
   /// The operands of a Load, Store, Atomic or Borrow that are its place.
   [[nodiscard]] std::span<const Value> place(std::uint32_t at) const;
 };

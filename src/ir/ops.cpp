@@ -72,4 +72,6 @@ std::uint64_t identity(Op op, Type type) {
   }
 }
 
+std::uint64_t starting_value(Op op, Type type) { return op == Op::Add ? 0 : identity(op, type); }
+
 }  // namespace gyre::ir

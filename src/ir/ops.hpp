@@ -95,6 +95,17 @@ inline constexpr int any = -1;
   X(Copy,         "copy",            Builtin, 2,   Writes, Own,      0)                                                \
   X(Swap,         "swap",            Builtin, 2,   Writes, Own,      0)                                                \
   X(Truncate,     "truncate",        Builtin, 2,   Writes, Own,      0)                                                \
+  /* Queues. A queue kernel is a Map over what Take gives, whose first statement loads its item. */                    \
+  X(QueueVar,     "queue",           Special, 1,   Writes, Own,      0) /* (capacity) */                               \
+  X(Push,         "push",            Builtin, 2,   Writes, Own,      0)                                                \
+  X(Clear,        "clear",           Builtin, 1,   Writes, Own,      0)                                                \
+  X(Take,         "take",            Special, 1,   Writes, Own,      0) /* (queue): its items, which leave it */       \
+  /* A reduction is Combine(identity), an Index for each of two values, the code that combines them, and */            \
+  /* Combined(combine, value). It belongs to the Map or the spread that comes next. */                                 \
+  X(Combine,      "combine",         Special, 1,   Opens,  Own,      0)                                                \
+  X(Combined,     "combined",        Special, 2,   Marks,  Own,      0)                                                \
+  X(Accumulate,   "accumulate",      Builtin, 2,   Writes, Own,      0) /* (combined, value) */                        \
+  X(Reduced,      "reduced",         Special, any, Local,  Own,      0) /* (combined), once its region ends */         \
   /* Lanes together. */                                                                                                \
   X(Fence,        "fence",           Special, 0,   Writes, Own,      0) /* Access */                                   \
   X(Barrier,      "barrier",         Builtin, 0,   Writes, Own,      0)                                                \
@@ -139,8 +150,18 @@ inline constexpr int any = -1;
   X(CopyMemory,   "copy",            Lowered, 3,   Writes, Own,      0) /* (to, from, count); immediate: unit */       \
   X(Output,       "output",          Lowered, 1,   Writes, Own,      0) /* immediate: slot */                          \
   X(Foreign,      "foreign",         Lowered, any, Writes, Own,      0) /* (blocks, arguments); immediate: which */    \
+  X(Tally,        "tally",           Lowered, 1,   Local,  Own,      0) /* (room) for a step; immediate: words */      \
+  X(Total,        "total",           Lowered, 1,   Local,  Own,      0) /* (tally) after it; immediate: word */        \
+  X(Partial,      "partial",         Lowered, 1,   Local,  Own,      0) /* (identity): outlasts an iteration */        \
+  X(Merge,        "merge",           Lowered, any, Opens,  Own,      0) /* (tally, room, cells): see Reduction */      \
+  X(Other,        "other",           Lowered, 1,   Local,  Own,      0) /* (cell) of the lane being merged in */       \
   /* The GPU's own. */                                                                                                 \
   X(Register,     "register",        Lowered, 0,   Local,  Own,      0) /* immediate: a Special */                     \
+  X(Persist,      "persist",         Lowered, 3,   Opens,  Own,      0) /* (room, paused, slice): a fused loop */      \
+  X(Quit,         "quit",            Lowered, 1,   Writes, Own,      0) /* (if); immediate: also after a fault */      \
+  X(GroupCount,   "group_count",     Lowered, 0,   Writes, Own,      0) /* a barrier: how many threads came */         \
+  X(Peers,        "peers",           Lowered, any, Writes, Own,      0) /* (key): the lanes here that share it */      \
+  X(PeerShuffle,  "peer_shuffle",    Lowered, 3,   Writes, Own,      0) /* (value, lane, peers) */                     \
   X(Word,         "word",            Lowered, 1,   Local,  Own,      0) /* (vector Read); immediate: which */
 // clang-format on
 
@@ -163,12 +184,12 @@ inline constexpr std::array op_table{GYRE_OPS(GYRE_OP_ROW)};
 #undef GYRE_OP_ROW
 
 inline constexpr int precedence_or = 2, precedence_and = 3, precedence_comparison = 4, precedence_postfix = 12;
-inline constexpr unsigned warp_size = 32;
+inline constexpr unsigned warp_bits = 5, warp_size = 1U << warp_bits;
 
 constexpr const OpInfo& info(Op op) { return op_table[static_cast<std::size_t>(op)]; }
 constexpr bool is_pure(Op op) { return info(op).effect == Effect::Pure; }
 constexpr bool opens_region(Op op) { return info(op).effect == Effect::Opens; }
-constexpr bool closes_region(Op op) { return op == Op::End || op == Op::Chosen; }
+constexpr bool closes_region(Op op) { return op == Op::End || op == Op::Chosen || op == Op::Combined; }
 constexpr bool is_comparison(Op op) { return info(op).rule == Rule::Equality || info(op).rule == Rule::Order; }
 constexpr bool is_shift(Op op) { return op == Op::Shl || op == Op::Shr || op == Op::Rotl || op == Op::Rotr; }
 constexpr bool is_loop(Op op) { return op == Op::Loop || op == Op::For; }
@@ -191,6 +212,9 @@ constexpr bool needs_whole_group(Op op) { return (op >= Op::Barrier && op <= Op:
 /// The bits of the value that `op` leaves every other unchanged by.
 [[nodiscard]] std::uint64_t identity(Op op, Type type);
 
+/// What a reduction by `op` starts from: the identity, but +0 for a sum of floats.
+[[nodiscard]] std::uint64_t starting_value(Op op, Type type);
+
 enum class AtomicOp : std::uint8_t { Add, Min, Max, And, Or, Xor, Exchange, Cas, Load, Store };
 inline constexpr std::array<std::string_view, 10> atomic_names{"add", "min",      "max", "and",  "or",
                                                                "xor", "exchange", "cas", "load", "store"};
@@ -205,13 +229,21 @@ constexpr bool allows(AtomicOp op, Order order) {
          order == (op == AtomicOp::Load ? Order::Acquire : Order::Release);
 }
 
+/// What is known of the others that touch an access's bytes.
+enum class Sharing : std::uint8_t {
+  Unknown,
+  Unchanging,    ///< Nothing writes them while the kernel runs.
+  OneAddress,    ///< Every lane gives this atomic the same address.
+  FewAddresses,  ///< Neighbouring lanes mostly do.
+};
+
 /// The immediate of an instruction that touches memory.
 struct Access {
   std::uint32_t displacement = 0;  ///< Bytes added to the root and offset.
   std::uint8_t alignment = 1;      ///< What root plus offset is known to be a multiple of.
   AtomicOp atomic = AtomicOp::Add;
   Order order = Order::Relaxed;
-  bool unchanging = false;  ///< Nothing writes these bytes while the kernel runs.
+  Sharing sharing = Sharing::Unknown;
 };
 
 /// The immediate of Shared and Private.
@@ -224,12 +256,19 @@ struct Storage {
 struct LoopHint {
   enum Kind : std::uint32_t {  // NOLINT(performance-enum-size): the struct must have no padding.
     Plain,
-    Unroll,   ///< Asked for by the program.
-    Rolled,   ///< Short, and not worth the code that unrolling it would take.
-    Strides,  ///< Moves a thread on to its next share of a domain, which is rare.
+    Unroll,      ///< Asked for by the program.
+    Spread,      ///< Its rounds run in any order, on any thread.
+    WarpSpread,  ///< A spread whose long ranges have been handed to the grid, so that a warp is enough for the rest.
+    Persistent,  ///< A pipeline's loop that becomes one kernel.
+    Graph,       ///< A pipeline's loop that becomes a WHILE node.
+    Rolled,      ///< Short, and not worth the code that unrolling it would take.
+    Strides,     ///< Moves a thread on to its next share of a domain.
+    Rounds,      ///< A pipeline's loop in a persistent kernel, which looks for a stop by itself.
   };
   Kind kind = Plain;
   std::uint32_t most_trips = 0;  ///< 0 if unknown.
+
+  [[nodiscard]] bool spreads() const { return kind == Spread || kind == WarpSpread; }
 };
 
 /// The immediate of Pointer: what a kernel may do with the memory.
@@ -239,6 +278,7 @@ enum class Use : std::uint8_t {
   Writes,
 };
 
-enum class Special : std::uint8_t { Thread, Block, Blocks, Item };
+/// `Cycles` wraps, and counts only on one processor. `Nanoseconds` is a u64, and the others are u32.
+enum class Special : std::uint8_t { Thread, Threads, Block, Blocks, Item, Cycles, Nanoseconds };
 
 }  // namespace gyre::ir

@@ -68,6 +68,7 @@ class Printer {
     in_header_ = true;
     std::vector<std::string> results;
     for (const Value result : function_.results) {
+      if (function_.kind == FunctionKind::Kernel) break;
       for (; at_ < result.id; ++at_) instruction();
       take_operands();
       results.push_back(concat(bind(at_), ": ", declared_type()));
@@ -79,7 +80,8 @@ class Printer {
     if (function_.kind == FunctionKind::Kernel && has_domain && !is_lowered()) {
       for (; !is_domain(inst().op); ++at_) instruction();
       take_operands();
-      append(out_, ' ', domain());
+      out_ += ' ' + domain();
+      out_ += reductions();
       ++at_;
       --body_end_;
     }
@@ -93,6 +95,7 @@ class Printer {
   }
 
   std::string declared_type() {
+    if (inst().op == Op::QueueVar) return concat(spelling_.type(inst().type), '(', argument(0, Type::U64), ')');
     if (inst().op != Op::ArrayVar) return spelling_.type(inst().type);
     return concat('[', spelling_.type(inst().type.element()), "; ", argument(0, Type::U64), ']');
   }
@@ -107,8 +110,46 @@ class Printer {
     if (opener.op == Op::Groups) {
       return concat("for ", indices[0], " in ", extents[0], " with ", indices[1], " in ", opener.immediate);
     }
+    if (next_is(1, Op::Load) && function_.is(function_.operand({at_ + 1}, 0), Op::Take))
+      indices[0] = bind(++at_, "item");
     if (extents.size() == 1) return concat("for ", indices[0], " in ", extents[0]);
     return concat("for (", join(indices), ") in (", join(extents), ')');
+  }
+
+  /// The clause for the reductions since the last domain or spread.
+  std::string reductions() { return clauses_.empty() ? "" : concat(" -> (", join(std::exchange(clauses_, {})), ')'); }
+
+  /// Takes a whole Combine region.
+  void reduction() {
+    const Value combined{regions_.end(at_)};
+    const Type type = inst().type;
+    std::string clause = concat(bind(combined.id, "r"), ": ", spelling_.type(type), " by ");
+    if (const auto op = function_.builtin_combiner(combined)) {
+      clause += combiner_name(*op);
+      at_ = combined.id;
+    } else {
+      const std::string identity = argument(0, type);
+      append(clause, '|', bind(++at_, "a"), ", ");
+      append(clause, bind(++at_, "b"), "| ");
+      const bool was_in_header = std::exchange(in_header_, true);
+      Waiting earlier = std::exchange(waiting_, {});
+      while (++at_ < combined.id) instruction();
+      bound_[operand(0).id].text = "@";
+      take_operands();
+      append(clause, argument(1, type), " from ", identity);
+      waiting_ = std::move(earlier);
+      in_header_ = was_in_header;
+    }
+    clauses_.push_back(std::move(clause));
+  }
+
+  std::string accumulation() {
+    const std::string name = argument(0);
+    const std::string value = argument(1, function_.type(operand(0)));
+    const auto op = function_.builtin_combiner(operand(0));
+    if (!op) return concat("accumulate(", name, ", ", value, ");");
+    if (info(*op).form == Form::Infix) return concat(name, ' ', info(*op).spelling, "= ", value, ';');
+    return concat(name, " = ", info(*op).spelling, '(', name, ", ", value, ");");
   }
 
   Text constant(Value value, bool in_context) {
@@ -259,7 +300,7 @@ class Printer {
     if (is_pure(which) && !is_shift(which)) return concat(op.spelling, '(', arguments(0, shared_context()), ')');
     std::vector<std::string> all;
     for (std::size_t i = 0; i < inst().operand_count; ++i) {
-      const Type second = which == Op::Fill                                ? function_.type(operand(0)).element()
+      const Type second = which == Op::Fill || which == Op::Push           ? function_.type(operand(0)).element()
                           : which == Op::StoreAt || which == Op::Truncate  ? Type(Type::U64)
                           : which == Op::Shuffle || which == Op::Broadcast ? Type(Type::U32)
                                                                            : function_.type(operand(0));
@@ -271,6 +312,7 @@ class Printer {
   Text expression() {
     const Inst& self = inst();
     const OpInfo& op = info(self.op);
+    if (self.op == Op::Take || (self.op == Op::Len && function_.is(operand(0), Op::Take))) return take(0);
     switch (op.form) {
       case Form::Infix: return infix(op);
       case Form::Prefix: return {concat(op.spelling, bracketed(take(0), op.precedence)), op.precedence};
@@ -349,10 +391,11 @@ class Printer {
 
   void open_for() {
     const Type context = function_.type(operand(0)) == Type::U32 ? Type(Type::U32) : shared_context();
-    std::string head = concat(inst().loop().kind == LoopHint::Unroll ? "unroll " : "", "for ", bind(at_, "i"), " in ",
-                              argument(0, context), "..", argument(1, context));
+    std::string head =
+        concat(inst().loop().kind == LoopHint::Unroll ? "unroll " : "", inst().is_spread() ? "spread " : "for ",
+               bind(at_, "i"), " in ", argument(0, context), "..", argument(1, context));
     if (!function_.equals(operand(2), 1)) append(head, " step ", argument(2, inst().type));
-    open(head);
+    open(inst().is_spread() ? head + reductions() : head);
   }
 
   void jump() {
@@ -373,6 +416,12 @@ class Printer {
         break;
       case Op::SharedVar: line(concat("shared ", bind(at_, "s"), ": ", declared_type(), uninit)); break;
       case Op::ArrayVar: line(concat("var ", bind(at_, "a"), ": ", declared_type(), uninit)); break;
+      case Op::QueueVar: line(concat("var ", bind(at_, "q"), ": ", declared_type(), ';')); break;
+      case Op::Combine: reduction(); break;
+      case Op::Accumulate: line(accumulation()); break;
+      case Op::Reduced: bound_[at_] = take(0); break;
+      case Op::Merge:
+      case Op::Persist: open(lowered()); break;
       case Op::Set: line(concat(argument(0), " = ", argument(1, function_.type(operand(0))), ';')); break;
       case Op::Store: {
         const std::size_t last = self.operand_count - 1;
@@ -467,6 +516,7 @@ class Printer {
   Regions regions_;
   std::vector<std::uint32_t> uses_, unbraced_;
   std::vector<Text> bound_, taken_;
+  std::vector<std::string> clauses_;
   Waiting waiting_;
   std::vector<Waiting> set_aside_;
   Names locals_;

@@ -65,9 +65,10 @@ class Verifier {
       require(open_.size() > 1, "is in no region");
       const Scope closed = open_.back();
       const Op opened_by = function_.code[closed.opener].op;
-      const bool fits = op == Op::End    ? opened_by != Op::When && opened_by != Op::Otherwise
-                        : op == Op::Else ? opened_by == Op::If
-                                         : opened_by == (op == Op::Chosen ? Op::Otherwise : Op::When);
+      const bool fits = op == Op::End ? opened_by != Op::When && opened_by != Op::Otherwise && opened_by != Op::Combine
+                        : op == Op::Else     ? opened_by == Op::If
+                        : op == Op::Combined ? opened_by == Op::Combine
+                                             : opened_by == (op == Op::Chosen ? Op::Otherwise : Op::When);
       require(fits, "does not belong to the region around it");
       is_open_[closed.id] = false;
       open_.pop_back();
@@ -83,8 +84,11 @@ class Verifier {
                                [&](Value value) { return function_.type(value) == wanted; });
   }
   [[nodiscard]] bool in_pipeline() const { return function_.kind == FunctionKind::Pipeline; }
+  [[nodiscard]] bool is_cell(Value value) const {
+    return function_.is(value, Op::Var) || function_.is(value, Op::Partial);
+  }
   [[nodiscard]] bool is_writable(Value root) const {
-    return function_.is(root, Op::Var) || function_.is(root, Op::SharedVar) || function_.type(root).is_mutable();
+    return is_cell(root) || function_.is(root, Op::SharedVar) || function_.type(root).is_mutable();
   }
 
   [[nodiscard]] bool pure_types_fit(const Inst& inst) const {
@@ -102,6 +106,8 @@ class Verifier {
   [[nodiscard]] bool place_fits(const Inst& inst) const {
     const std::size_t values = inst.op == Op::Store ? 1 : inst.op == Op::Atomic ? value_count(inst.access().atomic) : 0;
     if (inst.operand_count <= values) return false;
+    if (type(0).is_queue())
+      return inst.op == Op::Borrow && inst.operand_count == 1 && inst.type == Type::buffer(type(0).element(), false);
     const Type held = function_.place_type(function_.place(at_));
     if (!held.is_data() || !all_are(held, inst.operand_count - values)) return false;
     switch (inst.op) {
@@ -148,7 +154,14 @@ class Verifier {
       case Op::Atomic:
       case Op::Borrow: return place_fits(inst);
       case Op::View: return type(0).is_buffer() && inst.type == type(0) && type(1).is_integer() && type(2).is_integer();
-      case Op::Len: return type(0).is_buffer() && inst.type == Type::U64;
+      case Op::Len: return (type(0).is_buffer() || type(0).is_queue()) && inst.type == Type::U64;
+      case Op::QueueVar: return in_pipeline() && type(0) == Type::U64 && inst.type.is_queue();
+      case Op::Push: return type(0).is_queue() && type(1) == type(0).element();
+      case Op::Clear: return in_pipeline() && type(0).is_queue();
+      case Op::Take: return type(0).is_queue() && inst.type == Type::buffer(type(0).element(), false);
+      case Op::Combine:
+      case Op::Combined: return inst.type.is_data() && all_are(inst.type);
+      case Op::Accumulate: return function_.is(operand(0), Op::Combined) && all_are(type(0));
       case Op::LoadAt: return type(0).is_buffer() && type(1).is_integer() && inst.type.is_data();
       case Op::StoreAt: return type(0).is_buffer() && type(0).is_mutable() && type(1).is_integer() && type(2).is_data();
       case Op::Call: return call_fits(inst);
@@ -176,12 +189,14 @@ class Verifier {
       case Op::For: return inst.type.is_integer() && all_are(inst.type);
       case Op::Map: return count >= 1 && all_are(Type::U64);
       case Op::Groups: return all_are(Type::U64) && inst.immediate >= 1 && inst.immediate <= limits::lanes;
-      case Op::Index: return !operand(0).is_constant() && is_domain(function_[operand(0)].op);
+      case Op::Index:
+        return !operand(0).is_constant() &&
+               (is_domain(function_[operand(0)].op) || function_.is(operand(0), Op::Combine));
       case Op::Break: return function_.is(operand(0), Op::Block) || is_loop(function_[operand(0)].op);
       case Op::Continue: return is_loop(function_[operand(0)].op);
       case Op::Return: return count == (function_.returns == Type::Void ? 0U : 1U) && all_are(function_.returns);
-      case Op::Get: return function_.is(operand(0), Op::Var) && all_are(inst.type);
-      case Op::Set: return function_.is(operand(0), Op::Var) && all_are(type(0));
+      case Op::Get: return is_cell(operand(0)) && all_are(inst.type);
+      case Op::Set: return is_cell(operand(0)) && all_are(type(0));
       case Op::Check: return type(0) == Type::Bool && all_are(Type::U64, 1);
       case Op::Read:
       case Op::Write:

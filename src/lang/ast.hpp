@@ -35,6 +35,7 @@ struct Expr {
     List,       ///< [items], or the type of a buffer
     Repeat,     ///< [items[0]; items[1]], or the type of a fixed array
     Mutable,    ///< mut items[0]
+    Queue,      ///< queue<items[0]>, with (items[1]) where one is declared
     Record,     ///< text { names: items }
     Lambda,     ///< |names| items[0]
   };
@@ -44,6 +45,16 @@ struct Expr {
   std::string_view text;
   std::vector<const Expr*> items, generics;
   std::vector<Name> names;  ///< For a call, the name of each generic argument, or an empty one.
+};
+
+/// A parameter, result, field or generic parameter.
+struct Declared {
+  enum Kind : std::uint8_t { Value, Type, Function };
+  Name name;
+  Kind kind = Value;
+  const Expr* type = nullptr;
+  const Expr* default_value = nullptr;  ///< For a reduction, its identity, if it names one.
+  const Expr* combiner = nullptr;       ///< What follows `by`.
 };
 
 struct Stmt;
@@ -61,6 +72,7 @@ struct Stmt {
     If,        ///< if values[0] blocks[0] else if values[1] blocks[1] ... else blocks[n]
     While,     ///< while values[0] blocks[0]
     For,       ///< for names[0] in values[0]..values[1] step values[2], if any, blocks[0]
+    Spread,    ///< spread names[0] in values[0]..values[1] -> (reductions) blocks[0]
     Nested,    ///< blocks[0]
     Break,
     Continue,
@@ -75,15 +87,7 @@ struct Stmt {
   std::vector<const Expr*> values;
   std::vector<bool> is_const;  ///< For each condition of an If.
   std::vector<Block> blocks;
-};
-
-/// A parameter, result, field or generic parameter.
-struct Declared {
-  enum Kind : std::uint8_t { Value, Type, Function };
-  Name name;
-  Kind kind = Value;
-  const Expr* type = nullptr;
-  const Expr* default_value = nullptr;
+  std::vector<Declared> reductions;
 };
 
 struct Domain {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include "ir/builder.hpp"
 #include "lang/program.hpp"
 
@@ -12,6 +13,7 @@ struct Binding {
   ir::Value value{};
   Type type{};
   std::shared_ptr<const Closure> closure{};
+  const Declared* reduction = nullptr;  ///< Beside `value`, while the reduction is being accumulated.
 };
 using Environment = std::vector<std::pair<std::string_view, Binding>>;
 
@@ -23,7 +25,7 @@ struct Closure {
 };
 
 /// Checks the types of one function's text and builds its IR. Its parts are in definitions.cpp, statements.cpp,
-/// expressions.cpp, calls.cpp and builtins.cpp.
+/// expressions.cpp, calls.cpp, builtins.cpp and reductions.cpp.
 class Body {
  public:
   Body(Program& program, const File& file) : program_(program), file_(&file) {}
@@ -51,6 +53,8 @@ class Body {
 
   // definitions.cpp
   void bind(std::string_view name, Binding binding);
+  /// Forgets the names that were bound after the first `kept`.
+  void unbind(std::size_t kept);
   [[nodiscard]] const Binding* local(std::string_view name) const;
   [[nodiscard]] Found global(const Expr& word) const { return Program::find(*file_, {word.text, word.where}); }
   [[noreturn]] void fail_unknown(const Expr& word, std::string_view what) const;
@@ -62,7 +66,8 @@ class Body {
   Value constant(const Expr& expr, Type type, std::string_view what);
   std::uint64_t constant_count(const Expr& expr, std::string_view what);
   void define(const Definition& definition);
-  void open_domain(const Domain& domain, ir::Location where);
+  void open_domain(const Definition& kernel);
+  Value declare_queue(Name name, const Expr& type);
   Value declare_storage(Name name, const Expr& type, bool is_uninit);
 
   // statements.cpp. Those that return a bool say whether control can go on past them.
@@ -123,13 +128,24 @@ class Body {
   Value print(const Expr& call);
   Type sole_generic(const Expr& call);
   Value mutable_buffer(const Expr& expr);
+  Value queue_builtin(ir::Op op, const Expr& call);
   Value local_array(const Expr& expr, std::string_view action);
+
+  // reductions.cpp
+  std::vector<Value> declare_reductions(const std::vector<Declared>& declared);
+  Value declare_reduction(const Declared& declared);
+  Value combine_with(const Expr& combiner, Value a, Value b);
+  [[nodiscard]] const Binding* reduction_named(const Expr& expr) const;
+  Value accumulate(const Expr& target, const Expr& given, bool negated = false);
+  void assign_reduction(const Stmt& stmt);
+  [[noreturn]] void fail_not_accumulating(const Expr& word) const;
 
   Program& program_;
   const File* file_;
   ir::Builder ir_;
   Scope scope_;
   std::vector<Loop> loops_;
+  std::list<Expr> made_up_;  ///< Kept, since `peeked` knows an expression by its address.
 };
 
 /// Runs `make`, and points any error that has no place of its own at `where`.

@@ -50,6 +50,9 @@ std::optional<Value> Body::builtin(const Expr& call, Type hint) {
   switch (*op) {
     case Op::Bitcast: return bitcast(call);
     case Op::Print: return print(call);
+    case Op::Push:
+    case Op::Clear: return queue_builtin(*op, call);
+    case Op::Accumulate: return accumulate(*call.items[0], *call.items[1]);
     case Op::Assert: {
       require_argument_count(call, 1, 2);
       const Value holds = lower_as(*call.items[0], Type::Bool);
@@ -134,6 +137,17 @@ Value Body::local_array(const Expr& expr, std::string_view action) {
   if (ir_.function.is(value, Op::ArrayVar)) return value;
   fail(expr.where, concat('`', action, "` takes arrays that this pipeline declares"),
        "declare one with `var name: [T; length];` or as a result, and copy(to, from) into it");
+}
+
+Value Body::queue_builtin(Op op, const Expr& call) {
+  if (op == Op::Clear && ir_.function.kind != ir::FunctionKind::Pipeline)
+    fail(call.where, "only a pipeline can call `clear`", "move the call to a pipeline");
+  std::vector<Value> operands{lower(*call.items[0])};
+  const Type queue = ir_.type(operands[0]);
+  if (!queue.is_queue()) fail(call.items[0]->where, concat("expected a queue, found ", queue), "declare it `queue<T>`");
+  if (op == Op::Push) operands.push_back(lower_as(*call.items[1], queue.element()));
+  ir_.here = call.where;
+  return ir_.emit(op, {}, operands);
 }
 
 Value Body::memory_builtin(Op op, const Expr& call) {

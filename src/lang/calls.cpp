@@ -142,6 +142,7 @@ Closure Body::close_over(const Expr& code) {
     stack.insert(stack.end(), expr->generics.begin(), expr->generics.end());
     const Binding* binding = expr->kind == Expr::Member ? nullptr : local(expr->text);
     if (binding == nullptr || !seen.insert(expr->text).second) continue;
+    if (binding->reduction != nullptr) fail_not_accumulating(*expr);
     Binding captured = *binding;
     if (captured.value) captured.value = load({captured.value}, expr->where);
     closure.environment.emplace_back(expr->text, captured);

@@ -28,6 +28,10 @@ void Body::bind(std::string_view name, Binding binding) {
   scope_.order.push_back(name);
 }
 
+void Body::unbind(std::size_t kept) {
+  for (; scope_.order.size() > kept; scope_.order.pop_back()) scope_.bindings[scope_.order.back()].pop_back();
+}
+
 const Binding* Body::local(std::string_view name) const {
   const auto found = scope_.bindings.find(name);
   return found == scope_.bindings.end() || found->second.empty() ? nullptr : &found->second.back();
@@ -73,8 +77,14 @@ Type Body::type_of(const Expr& spelled) {
     const std::uint64_t count = constant_count(*spelled.items[1], "the length of a fixed array");
     return located(spelled.where, [&] { return Type::array(element, count); });
   }
+  if (spelled.kind == Expr::Queue) {
+    if (spelled.items.size() == 1) return Type::queue(data_type(*spelled.items[0]));
+    fail(spelled.where, "only a pipeline's `var` or result declares a queue with its capacity",
+         "declare it there, and pass it on as `queue<T>`");
+  }
   if (spelled.kind != Expr::Mutable) fail(spelled.where, "expected a type", "name one, such as u32 or [f32; 4]");
   const Type inner = type_of(*spelled.items[0]);
+  if (inner.is_queue()) fail(spelled.where, "a queue can always be pushed to", "remove `mut`");
   if (inner.element() == Type::Void) {
     fail(spelled.where, concat("only a buffer can be `mut`, not ", inner), concat("write `mut [", inner, "]`"));
   }
@@ -147,6 +157,15 @@ ir::FunctionPtr Body::check(const Definition& definition) {
   return nullptr;
 }
 
+ir::Value Body::declare_queue(Name name, const Expr& type) {
+  const Type queue = Type::queue(data_type(*type.items[0]));
+  if (type.items.size() == 1)
+    fail(type.where, ticked(name.text) + " has no capacity", concat("give it one, as in `", queue, "(1024)`"));
+  const Value capacity = ir_.convert(lower_integer(*type.items[1], "a queue's capacity"), Type::U64);
+  ir_.here = name.where;
+  return ir_.emit(Op::QueueVar, queue, {capacity});
+}
+
 ir::Value Body::declare_storage(Name name, const Expr& type, bool is_uninit) {
   Value declared;
   if (ir_.function.kind == ir::FunctionKind::Pipeline && type.kind == Expr::Repeat) {
@@ -156,6 +175,8 @@ ir::Value Body::declare_storage(Name name, const Expr& type, bool is_uninit) {
     declared = ir_.emit(Op::ArrayVar, Type::buffer(element, true), {length}, is_uninit ? 1 : 0);
   } else if (is_uninit) {
     fail(name.where, "only a pipeline's arrays and shared memory can be `uninit`", "remove `= uninit`");
+  } else if (ir_.function.kind == ir::FunctionKind::Pipeline && type.kind == Expr::Queue) {
+    declared = declare_queue(name, type);
   } else {
     const Type held = data_type(type);
     ir_.here = name.where;
@@ -165,7 +186,9 @@ ir::Value Body::declare_storage(Name name, const Expr& type, bool is_uninit) {
   return declared;
 }
 
-void Body::open_domain(const Domain& domain, ir::Location where) {
+void Body::open_domain(const Definition& kernel) {
+  const Domain& domain = kernel.domain;
+  const ir::Location where = kernel.name.where;
   if (domain.indices.size() != domain.extents.size() || domain.indices.empty()) {
     fail(where,
          concat("the domain names ", counted(domain.indices.size(), "position"), " for ",
@@ -173,7 +196,15 @@ void Body::open_domain(const Domain& domain, ir::Location where) {
          "give one name for each size, as in `for (y, x) in (h, w)`");
   }
   std::vector<Value> extents;
+  Value taken;
   for (const Expr* extent : domain.extents) {
+    if (domain.extents.size() == 1 && domain.lanes == nullptr && extent->kind == Expr::Word &&
+        literal_kind(*extent) == Literal::No && peek(*extent).is_queue()) {
+      ir_.here = extent->where;
+      taken = ir_.emit(Op::Take, Type::buffer(peek(*extent).element(), false), {lower(*extent)});
+      extents.push_back(ir_.emit(Op::Len, Type::U64, {taken}));
+      continue;
+    }
     Value size = lower_integer(*extent, "a domain's size");
     if (ir_.type(size).is_signed()) size = ir_.apply(Op::Max, size, 0);
     extents.push_back(ir_.convert(size, Type::U64));
@@ -182,10 +213,17 @@ void Body::open_domain(const Domain& domain, ir::Location where) {
   if (domain.lanes != nullptr && (lanes == 0 || lanes > limits::lanes)) {
     fail(domain.lanes->where, concat("a group cannot have ", lanes, " lanes"), concat("choose 1 to ", limits::lanes));
   }
+  if (lanes != 0 && !kernel.results.empty()) {
+    fail(kernel.results[0].name.where, "a group kernel cannot reduce",
+         "use a map or queue kernel, or warp_reduce() and an atomic");
+  }
+  ir_.function.results = declare_reductions(kernel.results);
   ir_.here = domain.indices[0].where;
   const Value region = ir_.emit(lanes == 0 ? Op::Map : Op::Groups, {}, extents, lanes);
   const auto index = [&](Name name, Type type, std::uint64_t axis) {
-    bind(name.text, {ir_.named(ir_.emit(Op::Index, type, {region}, axis), name.text)});
+    Value value = ir_.emit(Op::Index, type, {region}, axis);
+    if (taken) value = ir_.emit(Op::Load, ir_.type(taken).element(), {taken, value});
+    bind(name.text, {ir_.named(value, name.text)});
   };
   for (std::size_t axis = 0; axis < extents.size(); ++axis) index(domain.indices[axis], Type::U64, axis);
   if (lanes != 0) index(domain.lane, Type::U32, 1);
@@ -210,10 +248,12 @@ void Body::define(const Definition& definition) {
   }
   for (const auto& [name, binding] : parameters) bind(name, binding);
   if (definition.type != nullptr) function.returns = data_type(*definition.type);
-  for (const Declared& result : definition.results) {
-    function.results.push_back(declare_storage(result.name, *result.type, false));
+  if (definition.kind == Definition::Kernel) {
+    open_domain(definition);
+  } else {
+    for (const Declared& result : definition.results)
+      function.results.push_back(declare_storage(result.name, *result.type, false));
   }
-  if (definition.kind == Definition::Kernel) open_domain(definition.domain, definition.name.where);
   if (block(definition.body) && function.returns != Type::Void) {
     fail(definition.end, concat(ticked(function.name), " can end without giving its ", function.returns),
          "end every path with `return` and a value");

@@ -98,6 +98,7 @@ Value Body::lower_maybe_void(const Expr& expr, Type hint) {
     case Expr::Range:
     case Expr::Member: return load(place(expr, hint), expr.where);
     case Expr::Mutable:
+    case Expr::Queue:
     case Expr::Lambda: break;
   }
   fail(expr.where, "a function is not a value",
@@ -366,6 +367,7 @@ std::optional<Value> Body::type_property(const Expr& member) {
 Body::Place Body::place(const Expr& expr, Type hint) {
   const Descent descent(program_, expr.where);
   if (expr.kind == Expr::Word) {
+    if (reduction_named(expr) != nullptr) fail_not_accumulating(expr);
     if (const Binding* binding = local(expr.text); binding != nullptr && binding->value) return {binding->value};
     const Found found = local(expr.text) == nullptr ? global(expr) : Found();
     if (found.definition == nullptr || found.definition->kind != Definition::Const) fail_unknown(expr, "value");
@@ -378,6 +380,8 @@ Body::Place Body::place(const Expr& expr, Type hint) {
     if (const auto property = type_property(expr)) return {*property};
   }
   Place steps = place(*expr.items[0]);
+  if (ir_.type(steps[0]).is_queue())
+    steps = {ir_.emit(Op::Borrow, Type::buffer(ir_.type(steps[0]).element(), false), steps)};
   const Type holder = ir_.function.place_type(steps);
   if (expr.kind == Expr::Index) {
     if (holder.kind() != Type::Array && !holder.is_buffer()) {
@@ -408,6 +412,9 @@ Body::Place Body::writable_place(const Expr& expr) {
   const Expr& named = root_of(expr);
   if (named.kind != Expr::Word)
     fail(expr.where, "this cannot be assigned to", "assign to a variable, an element or a field");
+  if (const Binding* binding = local(named.text); binding != nullptr && ir_.type(binding->value).is_queue()) {
+    fail(named.where, "a queue's items cannot be changed", "push() adds to it, and clear() empties it");
+  }
   fail(named.where, ticked(named.text) + " cannot be changed",
        type.is_buffer() ? concat("declare it `mut ", type, '`') : "declare it with `var`, or copy it into one");
 }
@@ -435,13 +442,13 @@ Value Body::buffer(const Expr& expr, Type element) {
   const Place steps = place(expr, element == Type::Void ? element : Type::buffer(element, false));
   const Type held = ir_.function.place_type(steps);
   if (held.is_buffer()) return steps[0];
-  if (held.kind() != Type::Array)
+  if (held.kind() != Type::Array && !held.is_queue())
     fail(expr.where, concat("expected a buffer, found ", held), "pass a buffer or an array");
   const Value root = steps[0];
   const bool is_mutable =
       ir_.function.is(root, Op::Var) || ir_.function.is(root, Op::SharedVar) || ir_.type(root).is_mutable();
   ir_.here = expr.where;
-  return ir_.emit(Op::Borrow, Type::buffer(held.element(), is_mutable), steps);
+  return ir_.emit(Op::Borrow, Type::buffer(held.element(), is_mutable && !held.is_queue()), steps);
 }
 
 Value Body::view(const Expr& expr) {

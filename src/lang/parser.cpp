@@ -149,6 +149,21 @@ class Parser {
     return declared;
   }
 
+  /// The clause of a kernel or a spread, if it has one.
+  std::vector<Declared> reductions() {
+    std::vector<Declared> all;
+    if (!accept("->")) return all;
+    constexpr const char* example = "write it as in `-> (sum: f32 by add)`";
+    if (!accept("(")) fail("a reduction has a name", example);
+    list(")", [&] {
+      Declared& declared = all.emplace_back(typed_name(false));
+      if (!accept("by")) fail("expected `by` and a way to combine, found " + found(), example);
+      declared.combiner = expression();
+      if (accept("from")) declared.default_value = expression();
+    });
+    return all;
+  }
+
   void domain(Domain& domain) {
     if (!accept("for"))
       fail("a kernel needs a domain, found " + found(), "say what it runs over, as in `for i in len(x)`");
@@ -192,6 +207,7 @@ class Parser {
     list(")", [&] { made.parameters.push_back(typed_name(true)); });
     if (made.kind == Definition::Kernel) {
       domain(made.domain);
+      made.results = reductions();
     } else if (made.kind == Definition::Function) {
       if (accept("->")) made.type = type();
     } else if (accept("->")) {
@@ -220,6 +236,14 @@ class Parser {
     }
     if (peek().kind != TokenKind::Word) unexpected("a type");
     made.text = next().text;
+    if (made.text == "queue" && accept("<")) {
+      made.kind = Expr::Queue;
+      made.items = {type()};
+      expect(">");
+      if (!accept("(")) return &made;
+      made.items.push_back(expression());
+      expect(")");
+    }
     return &made;
   }
 
@@ -266,14 +290,18 @@ class Parser {
     made.blocks.push_back(block());
   }
 
-  void counted_loop(Stmt& made) {
-    made.kind = Stmt::For;
+  void counted_loop(Stmt& made, Stmt::Kind kind) {
+    made.kind = kind;
     made.names = {name()};
     expect("in");
     made.values = {expression()};
     if (!accept("..")) fail("expected `..`, found " + found(), "a loop runs over a range, as in `for i in 0..n`");
     made.values.push_back(expression());
-    if (accept("step")) made.values.push_back(expression());
+    if (kind == Stmt::Spread) {
+      made.reductions = reductions();
+    } else if (accept("step")) {
+      made.values.push_back(expression());
+    }
     made.blocks = {block()};
   }
 
@@ -300,7 +328,9 @@ class Parser {
     } else if (accept("if")) {
       conditional(made);
     } else if (accept("for")) {
-      counted_loop(made);
+      counted_loop(made, Stmt::For);
+    } else if (is("in", 2) && accept("spread")) {
+      counted_loop(made, Stmt::Spread);
     } else if (accept("while")) {
       made.kind = Stmt::While;
       made.values = {expression()};

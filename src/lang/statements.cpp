@@ -11,7 +11,7 @@ bool Body::block(const Block& statements) {
   const std::size_t outer = scope_.order.size();
   bool continues = true;
   for (const Stmt* stmt : statements) continues = statement(*stmt) && continues;
-  for (; scope_.order.size() > outer; scope_.order.pop_back()) scope_.bindings[scope_.order.back()].pop_back();
+  unbind(outer);
   return continues;
 }
 
@@ -32,7 +32,8 @@ bool Body::statement(const Stmt& stmt) {
       break;
     case Stmt::If: return conditional(stmt);
     case Stmt::While: return while_loop(stmt);
-    case Stmt::For: for_loop(stmt); break;
+    case Stmt::For:
+    case Stmt::Spread: for_loop(stmt); break;
     case Stmt::Nested: return block(stmt.blocks[0]);
     case Stmt::Break:
     case Stmt::Continue:
@@ -57,7 +58,7 @@ void Body::let(const Stmt& stmt) {
       ir_.function.is(call, Op::Call) ? ir_.function.callees[ir_.function[call].immediate].get() : nullptr;
   if (callee == nullptr || callee->results.size() != stmt.names.size()) {
     fail(given.where, concat("this does not give ", counted(stmt.names.size(), "result")),
-         "call a pipeline, and write one name for each of its results");
+         "call a pipeline or a reducing kernel, and write one name for each of its results");
   }
   for (std::size_t i = 0; i < stmt.names.size(); ++i) {
     const Value result = ir_.emit(Op::Result, callee->type(callee->results[i]), {call}, i);
@@ -96,6 +97,7 @@ void Body::variable(const Stmt& stmt) {
 
 void Body::assign(const Stmt& stmt) {
   const Expr& target = *stmt.values[0];
+  if (reduction_named(target) != nullptr) return assign_reduction(stmt);
   Place operands = writable_place(target);
   const Type held = ir_.function.place_type(operands);
   if (!held.is_data())
@@ -157,17 +159,22 @@ void Body::for_loop(const Stmt& stmt) {
   if (const auto step = ir_.bits(range[2]); step && (*step == 0 || *step > highest(type))) {
     fail(stmt.values[2]->where, "a loop's step must be positive", "count up, and subtract the counter from the top");
   }
+  const std::size_t outer = scope_.order.size();
+  const std::vector<Value> reductions = declare_reductions(stmt.reductions);
   ir_.here = stmt.where;
   const Name name = stmt.names[0];
-  const ir::LoopHint hint{stmt.is_unrolled ? ir::LoopHint::Unroll : ir::LoopHint::Plain};
+  const ir::LoopHint hint{stmt.kind == Stmt::Spread ? ir::LoopHint::Spread
+                          : stmt.is_unrolled        ? ir::LoopHint::Unroll
+                                                    : ir::LoopHint::Plain};
   const Value region = ir_.named(ir_.emit(Op::For, type, range, pack(hint)), name.text);
   loops_.push_back({region});
   bind(name.text, {region});
   block(stmt.blocks[0]);
-  scope_.bindings[name.text].pop_back();
-  scope_.order.pop_back();
+  unbind(outer);
   loops_.pop_back();
   ir_.end();
+  for (std::size_t i = 0; i < reductions.size(); ++i)
+    bind(stmt.reductions[i].name.text, {ir_.emit(Op::Reduced, ir_.type(reductions[i]), {reductions[i]})});
 }
 
 void Body::leave(const Stmt& stmt) {

@@ -46,7 +46,7 @@ Function remove_dead_code(const Function& flat) {
   return slice(flat, [&](std::uint32_t at) {
     const Op op = flat.code[at].op;
     // A `while` stays, since it may never end, and that is for a time-out to report.
-    return op == Op::Loop || (info(op).effect == Effect::Writes && op != Op::Set);
+    return op == Op::Loop || op == Op::Merge || (info(op).effect == Effect::Writes && op != Op::Set);
   });
 }
 

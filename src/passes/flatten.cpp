@@ -55,6 +55,7 @@ Function Flattener::run() {
     instruction(at);
     if (source.code[at].op == Op::End && is_domain(source.code[regions_.parent(at)].op)) {
       domain = {};
+      close_tallies();
       owner_ = entry_owner(*program.entry);
     }
   }
@@ -69,6 +70,9 @@ void Flattener::survey() {
     if (inst.type.scalar_count() > most_registers) needs_memory_[at] = true;
     if (inst.op == Op::Swap) is_swapped_[in[0].id] = is_swapped_[in[1].id] = true;
     if (inst.op == Op::Truncate) is_truncated_[in[0].id] = true;
+    if (inst.op == Op::Take) is_swapped_[queue_origin(in[0])] = true;
+    if (inst.type.is_queue() && inst.op != Op::Bind)
+      queues_[at] = {inst.type.element(), source.name_of({at}), program.queues++};
     if ((inst.op != Op::Load && inst.op != Op::Store && inst.op != Op::Borrow) || in[0].is_constant()) continue;
     const std::span<const Value> steps = source.place(at);
     bool is_static = inst.op != Op::Borrow;
@@ -87,7 +91,7 @@ void Flattener::parameters() {
     const Type type = source.code[at].type;
     const std::string& name = source.name_of({at});
     here = source.code[at].where;
-    if (type.is_buffer()) {
+    if (!type.is_data()) {
       Place start = memory(type.element(), parameter(Type::U64, name));
       start.alignment = static_cast<std::uint8_t>(type.element().alignment());
       views_[at] = {start, parameter(Type::U64, "len_" + name), name, at};
@@ -101,9 +105,13 @@ void Flattener::parameters() {
     for_each_scalar(type, 0, [&](Type scalar, std::size_t) { scalars.push_back(parameter(scalar, name)); });
     given[at] = values(type, scalars);
   }
+  program.first_capacity = function.parameter_count();
+  for (const auto& [origin, queue] : queues_) parameter(Type::U64, "least_" + queue.name);
+  if (program.limits_iterations) iteration_limit_ = parameter(Type::U64, "iteration_limit");
   tables = parameter(Type::U64, "tables");
   for (std::uint32_t at = 0; at < source.parameter_count(); ++at) {
     if (given[at].type != Type::Void) define(at, given[at]);
+    if (source.code[at].type.is_queue()) fill_queue_parameter(at);
   }
 }
 
@@ -124,6 +132,7 @@ void Flattener::check(Value holds, std::vector<std::string> texts, std::string r
 Value Flattener::as_index(Value old) { return convert(mapped(old), Type::U64); }
 
 Flattener::View Flattener::view_of(Value old) {
+  if (queues_.contains(old.id)) return waiting_items(old.id);
   View view = views_.at(old.id);
   if (const auto array = arrays_.find(old.id); array != arrays_.end()) {
     if (array->second.address_cell) view.start.root = get(array->second.address_cell);
@@ -215,7 +224,8 @@ void Flattener::declare(std::uint32_t at) {
   std::vector<Value> scalars;
   if (initial.empty())
     for_each_scalar(type, 0, [&](Type scalar, std::size_t) { scalars.push_back(constant(scalar, 0)); });
-  places_[at] = cells(type, initial.empty() ? scalars : read_scalars(place_of(initial[0])), source.name_of({at}));
+  places_[at] = cells(source.code[at].op, type, initial.empty() ? scalars : read_scalars(place_of(initial[0])),
+                      source.name_of({at}));
 }
 
 void Flattener::declare_shared(std::uint32_t at) {
@@ -270,7 +280,9 @@ void Flattener::atomic(std::uint32_t at) {
 void Flattener::take_view(std::uint32_t at) {
   const std::span<const Value> in = source.operands(at);
   View view;
-  if (source.code[at].op == Op::Borrow) {
+  if (source.type(in[0]).is_queue()) {
+    view = view_of(in[0]);
+  } else if (source.code[at].op == Op::Borrow) {
     const Place array = addressable(locate(in));
     view = {member(array, 0), select(array.guard, u64(array.type.count()), u64(0)), source.name_of(in[0]), in[0].id};
     if (source.type(in[0]).is_buffer()) view.origin = views_.at(in[0].id).origin;
@@ -342,11 +354,30 @@ void Flattener::checked_arithmetic(std::uint32_t at) {
   replace(at, named(fold(inst.op, inst.type, in, inst.immediate), source.name_of({at})));
 }
 
+void Flattener::open_loop(std::uint32_t at) {
+  const Value rounds = iteration_limit_ ? variable(u64(0)) : Value();
+  copy(at);
+  if (!rounds) return;
+  check(apply(Op::Le, {get(rounds), iteration_limit_}),
+        {"a loop went round more than ", " times, which is the iteration limit"},
+        "check that it ends, or allow more iterations", {iteration_limit_}, ErrorKind::Timeout);
+  set(rounds, add(get(rounds), u64(1)));
+}
+
 void Flattener::instruction(std::uint32_t at) {
   const Inst& inst = source.code[at];
   const std::span<const Value> in = source.operands(at);
   switch (inst.op) {
-    case Op::Var: return declare(at);
+    case Op::Var:
+    case Op::Partial: return declare(at);
+    case Op::QueueVar: return declare_queue(at, operand(at, 0));
+    case Op::Push: return push(at);
+    case Op::Clear: return set(queues_.at(in[0].id).count_cell, u64(0));
+    case Op::Take: return take(at);
+    case Op::Merge: return merge(at);
+    case Op::Other: return other(at);
+    case Op::Reduced: return define(at, reduced_[inst.immediate]);
+    case Op::Loop: return open_loop(at);
     case Op::SharedVar: return declare_shared(at);
     case Op::ArrayVar: return declare_array(at);
     case Op::Make: return make(at);
@@ -376,7 +407,9 @@ void Flattener::instruction(std::uint32_t at) {
       return check(operand(at, 0), {concat("an assertion failed", words.empty() ? "" : ": ", words)},
                    "check the arguments against what the program assumes");
     }
-    case Op::Bind: (views_[at] = view_of(in[0])).name = source.name_of({at}); return binds_.push_back(at);
+    case Op::Bind:
+      (views_[at] = view_of(in[0])).name = source.name_of({at});
+      return (inst.type.is_queue() ? queue_binds_ : binds_).push_back(at);
     case Op::Foreign: {
       std::vector<Value> all;
       for (const Value old : in) all.push_back(source.type(old).is_buffer() ? address_of(view_of(old)) : mapped(old));

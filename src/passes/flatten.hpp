@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
+
 #include "passes/places.hpp"
 
 namespace gyre::passes {
 
-/// The state of `flatten`. Values and checks are in flatten.cpp; what only pipelines do is in flatten_pipeline.cpp.
+/// The state of `flatten`. Values and checks are in flatten.cpp; what only pipelines do is in flatten_pipeline.cpp;
+/// queues and reductions are in flatten_tallies.cpp.
 class Flattener : Places {
  public:
   Flattener(const ir::Function& inlined, Program& program);
@@ -26,7 +29,22 @@ class Flattener : Places {
     Value address_cell, length_cell;
   };
 
+  /// A queue's items wait at `front`. If a kernel ever takes them, they stay where they are and `back` takes over.
+  struct Queue {
+    Type element;
+    std::string name;
+    std::uint32_t number = 0;  ///< Among the program's queues.
+    Value capacity{}, count_cell{}, front{}, front_cell{}, back_cell{};
+  };
+  /// How the kernel now open pushes to one queue.
+  struct Pushes {
+    ir::Location where;
+    Value tally{}, counter{}, waiting{};
+    Place items{};
+  };
+
   // flatten.cpp
+
   void survey();
   void instruction(std::uint32_t at);
   void parameters();
@@ -47,6 +65,7 @@ class Flattener : Places {
   void print(std::uint32_t at);
   void exchange(std::uint32_t at);
   void checked_arithmetic(std::uint32_t at);
+  void open_loop(std::uint32_t at);
 
   // flatten_pipeline.cpp
   Value address_of(const View& view);
@@ -58,13 +77,34 @@ class Flattener : Places {
   void require_apart(const View& a, const View& b, bool may_be_same);
   std::uint32_t open_domain(std::uint32_t at);
   void output_results();
+  void output_view(const View& view);
+
+  // flatten_tallies.cpp
+  [[nodiscard]] std::uint32_t queue_origin(Value old) const;
+  void declare_queue(std::uint32_t at, Value capacity);
+  void fill_queue_parameter(std::uint32_t at);
+  View waiting_items(std::uint32_t origin);
+  void take(std::uint32_t at);
+  void push(std::uint32_t at);
+  void set_count(const Queue& queue, Value wanted);
+  Value tally(std::size_t words, std::string_view name);
+  void open_tallies(std::uint32_t region);
+  void point_at_queues();
+  void close_tallies();
+  void merge(std::uint32_t at);
+  void other(std::uint32_t at);
 
   ir::Regions regions_;
   std::vector<bool> needs_memory_, is_swapped_, is_truncated_;
   std::unordered_map<std::uint32_t, Place> places_;
   std::unordered_map<std::uint32_t, View> views_;
   std::unordered_map<std::uint32_t, LocalArray> arrays_;
-  std::vector<std::uint32_t> binds_;  ///< Of the kernel about to start.
+  std::vector<std::uint32_t> binds_;        ///< Of the kernel about to start.
+  std::map<std::uint32_t, Queue> queues_;   ///< By the instruction that declares each.
+  std::map<std::uint32_t, Pushes> pushes_;  ///< By the same.
+  std::vector<std::uint32_t> queue_binds_, partials_;
+  std::vector<Place> reduced_;  ///< The results of the last kernel.
+  Value reduction_tally_, iteration_limit_;
   std::string owner_;
   std::size_t shared_bytes_ = 0;
 };

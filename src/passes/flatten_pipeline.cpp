@@ -37,7 +37,7 @@ void Flattener::fill(const View& target, const Place& value) {
   }
   domain = named(emit(Op::Map, {}, {target.length}), "fill");
   const Value index = emit(Op::Index, Type::U64, {domain});
-  Place start = memory(element, emit(Op::Pointer, Type::U64, {address}, static_cast<std::uint64_t>(Use::Writes)));
+  Place start = memory(element, pointer(address, Use::Writes));
   start.alignment = target.start.alignment;
   copy_place(advance(start, index, element), value);
   end();
@@ -128,23 +128,25 @@ std::uint32_t Flattener::open_domain(std::uint32_t at) {
   addresses.reserve(binds_.size());
   for (const std::uint32_t bind : binds_) addresses.push_back(address_of(views_[bind]));
 
+  open_tallies(at);
   domain = copy(at);
   private_bytes = shared_bytes_ = 0;
   while (source.code[at + 1].op == Op::Index) copy(++at);
   for (std::size_t i = 0; i < binds_.size(); ++i) {
     const Use use = is_mutable(i) ? Use::Writes : touches[i].is_own_index_only ? Use::ReadsInPlace : Use::Reads;
     View& view = views_[binds_[i]];
-    view.start.root = named(emit(Op::Pointer, Type::U64, {addresses[i]}, static_cast<std::uint64_t>(use)), view.name);
+    view.start.root = named(pointer(addresses[i], use), view.name);
     view.start.offset = u64(0);
   }
   binds_.clear();
+  point_at_queues();
   return at;
 }
 
 void Flattener::output_results() {
   for (const Value result : source.results) {
     here = source[result].where;
-    if (!source.type(result).is_buffer()) {
+    if (source.type(result).is_data()) {
       if (source.type(result).scalar_count() > limits::passed_scalars) {
         fail(here, concat("this result holds more than ", limits::passed_scalars, " scalars"), "make it an array",
              ErrorKind::Limit);
@@ -152,10 +154,16 @@ void Flattener::output_results() {
       for (const Value scalar : read_scalars(place_of(result))) emit(Op::Output, {}, {scalar}, program.output_slots++);
       continue;
     }
-    const View view = view_of(result);
-    emit(Op::Output, {}, {view.start.root}, program.output_slots++);
-    emit(Op::Output, {}, {view.length}, program.output_slots++);
+    output_view(view_of(result));
   }
+  for (const auto& [origin, queue] : queues_) {
+    if (origin < source.parameter_count()) output_view(waiting_items(origin));
+  }
+}
+
+void Flattener::output_view(const View& view) {
+  emit(Op::Output, {}, {view.start.root}, program.output_slots++);
+  emit(Op::Output, {}, {view.length}, program.output_slots++);
 }
 
 }  // namespace gyre::passes

@@ -31,6 +31,7 @@ struct Frame {
   std::vector<Value> map = std::vector<Value>(function.size());
   std::unordered_map<std::uint32_t, std::pair<Value, Value>> unrolled{};  ///< Where a break and a continue go.
   std::unordered_map<std::uint32_t, std::vector<Value>> results{};
+  std::vector<std::uint32_t> reductions{};  ///< Declared, and waiting for their region.
   Value exit{}, returned{};
 };
 
@@ -78,7 +79,7 @@ class Inliner : Builder {
     std::uint32_t at = 0;
     for (; at < callee.parameter_count(); ++at) {
       const Type wanted = callee.code[at].type;
-      const bool binds = callee.kind == FunctionKind::Kernel && wanted.is_buffer();
+      const bool binds = callee.kind == FunctionKind::Kernel && !wanted.is_data();
       frame.map[at] = binds ? named(emit(Op::Bind, wanted, {arguments[at]}), callee.name_of({at})) : arguments[at];
     }
     // What outlives a `return` comes before the block that it leaves.
@@ -89,6 +90,10 @@ class Inliner : Builder {
       while (callee.code[body].op == Op::Index) ++body;
     }
     range(frame, at, body);
+    if (callee.kind == FunctionKind::Kernel) {
+      declare_reductions(frame, Op::Partial);
+      merge_reductions(frame);
+    }
     const bool has_cell = frame.shape.returns_early && callee.returns != Type::Void;
     if (has_cell) frame.returned = emit(Op::Var, callee.returns);
     if (frame.shape.returns_early) frame.exit = emit(Op::Block);
@@ -103,8 +108,49 @@ class Inliner : Builder {
     }
     std::vector<Value> results;
     results.reserve(callee.results.size());
-    for (const Value result : callee.results) results.push_back(frame.map[result.id]);
+    for (const Value result : callee.results) {
+      results.push_back(callee.kind == FunctionKind::Kernel ? emit(Op::Reduced, callee.type(result), {}, results.size())
+                                                            : frame.map[result.id]);
+    }
     return results;
+  }
+
+  /// Each reduction that waits becomes a cell, which holds its identity.
+  void declare_reductions(Frame& frame, Op cell) {
+    const Function& source = frame.function;
+    for (const std::uint32_t at : frame.reductions) {
+      const Value identity = mapped(frame, source.operand(source.operands(at)[0], 0));
+      frame.map[at] = named(emit(cell, source.code[at].type, {identity}), source.name_of({at}));
+    }
+  }
+
+  void merge_reductions(Frame& frame) {
+    const std::vector<std::uint32_t> reductions = std::exchange(frame.reductions, {});
+    if (reductions.empty()) return;
+    std::vector<Value> cells;
+    cells.reserve(reductions.size());
+    for (const std::uint32_t at : reductions) cells.push_back(frame.map[at]);
+    emit(Op::Merge, {}, cells);
+    for (const std::uint32_t at : reductions)
+      accumulate(frame, at, emit(Op::Other, type(frame.map[at]), {frame.map[at]}));
+    end();
+  }
+
+  Value cell_of(const Frame& frame, std::uint32_t reduction) {
+    if (!frame.map[reduction])
+      fail(here,
+           concat("the reduction ", ticked(frame.function.name_of({reduction})), " belongs to no domain or spread"),
+           "declare it just before one");
+    return frame.map[reduction];
+  }
+
+  void accumulate(Frame& frame, std::uint32_t reduction, Value value) {
+    const Value cell = cell_of(frame, reduction);
+    const std::span<const Value> parts = frame.function.operands(reduction);
+    frame.map[parts[0].id + 1] = emit(Op::Load, type(cell), {cell});
+    frame.map[parts[0].id + 2] = value;
+    range(frame, parts[0].id + 3, reduction);
+    emit(Op::Store, {}, {cell, mapped(frame, parts[1])});
   }
 
   void range(Frame& frame, std::uint32_t begin, std::uint32_t stop) {
@@ -136,7 +182,18 @@ class Inliner : Builder {
       case Op::When:
       case Op::Otherwise:
       case Op::Chosen: choice(frame, at); return at;
+      case Op::Take:
+        result = emit(Op::Take, inst.type, operands(frame, at));
+        if (source.kind == FunctionKind::Kernel)
+          result = named(emit(Op::Bind, inst.type, {result}), source.name_of(source.operands(at)[0]));
+        return at;
+      case Op::Combine: return frame.reductions.emplace_back(frame.shape.regions.end(at));
+      case Op::Accumulate:
+        accumulate(frame, source.operands(at)[0].id, mapped(frame, source.operands(at)[1]));
+        return at;
+      case Op::Reduced: result = emit(Op::Load, inst.type, {cell_of(frame, source.operands(at)[0].id)}); return at;
       case Op::For:
+        if (inst.is_spread()) declare_reductions(frame, Op::Var);
         if (inst.loop().kind == LoopHint::Unroll && unroll(frame, at)) return frame.shape.regions.end(at);
         break;
       case Op::Break:
@@ -150,6 +207,7 @@ class Inliner : Builder {
     }
     result = fold(inst.op, inst.type, operands(frame, at), immediate(source, inst));
     named(result, is_domain(inst.op) ? source.name : source.texts[inst.name]);
+    if (inst.is_spread()) merge_reductions(frame);
     return at;
   }
 

@@ -22,6 +22,12 @@ namespace gyre::passes {
 /// broadcasts, reductions and scans out in shuffles and shared memory.
 [[nodiscard]] ir::Function synchronise_lanes(const ir::Function& flat, Program& program);
 
+/// Throws Error (Type) for a spread whose rounds could not run on other threads.
+void enforce_spread_rules(const ir::Function& flat);
+
+/// Gives the long ranges of a spread that ends its iteration to a second step, which the whole grid shares.
+[[nodiscard]] ir::Function defer_long_spreads(ir::Function flat);
+
 /// Shares equal values, forwards cells, and drops the checks and branches that ranges and conditions decide.
 [[nodiscard]] ir::Function simplify(const ir::Function& flat);
 

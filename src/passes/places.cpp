@@ -10,9 +10,6 @@ namespace {
 
 using namespace ir;
 
-/// A bool is a byte in memory, and any byte but 0 is true.
-Type stored_type(Type type) { return type == Type::Bool ? Type::U8 : type; }
-
 std::uint64_t access_to(const Place& place, std::size_t offset) {
   return pack(Access{place.displacement + static_cast<std::uint32_t>(offset), place.alignment});
 }
@@ -24,10 +21,15 @@ Place Places::values(Type type, const std::vector<Value>& scalars) {
   return {.type = type, .first = pool_.size() - scalars.size()};
 }
 
-Place Places::cells(Type type, const std::vector<Value>& initial, std::string_view name) {
+std::vector<Value> Places::parts(const Place& place) const {
+  const std::span<const Value> all = std::span(pool_).subspan(place.first, place.type.scalar_count());
+  return {all.begin(), all.end()};
+}
+
+Place Places::cells(Op op, Type type, const std::vector<Value>& initial, std::string_view name) {
   std::vector<Value> made;
   made.reserve(initial.size());
-  for (const Value value : initial) made.push_back(named(variable(value), name));
+  for (const Value value : initial) made.push_back(named(emit(op, Builder::type(value), {value}), name));
   Place place = values(type, made);
   place.kind = Place::Cells;
   return place;
@@ -70,8 +72,7 @@ Place Places::addressable(const Place& place) {
     program.tables.resize(round_up(program.tables.size(), widest_access));
   }
   const Value address = add(tables, u64(entry->second));
-  Place table = memory(
-      place.type, domain ? emit(Op::Pointer, Type::U64, {address}, static_cast<std::uint64_t>(Use::Reads)) : address);
+  Place table = memory(place.type, domain ? pointer(address, Use::Reads) : address);
   table.displacement = place.displacement;
   return table;
 }

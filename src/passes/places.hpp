@@ -26,7 +26,10 @@ class Places : public ir::Rewriter {
   Places(const ir::Function& inlined, Program& program) : Rewriter(inlined), program(program) {}
 
   Place values(Type type, const std::vector<ir::Value>& scalars);
-  Place cells(Type type, const std::vector<ir::Value>& initial, std::string_view name);
+  /// `op` is Var or Partial.
+  Place cells(ir::Op op, Type type, const std::vector<ir::Value>& initial, std::string_view name);
+  /// What holds each scalar of a place that is Values or Cells.
+  [[nodiscard]] std::vector<ir::Value> parts(const Place& place) const;
   Place memory(Type type, ir::Value root);
   /// Memory of a lane's own in a kernel, or from the pool in a pipeline.
   Place fresh_memory(Type type, bool is_zeroed, std::string_view name);

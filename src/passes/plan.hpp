@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gyre/loops.hpp"
 #include "passes/program.hpp"
 
 namespace gyre::passes {
@@ -7,18 +8,23 @@ namespace gyre::passes {
 /// What kernels and the host agree on: the memory that each run has besides its buffers.
 namespace abi {
 
-/// In device memory. All zeros whenever no run is using it.
+/// In device memory. Whenever no run is using it, `stop`, `skip` and all but the top bit of `barrier` are zero.
 struct Status {
-  std::uint32_t stop;  ///< The first fault's site, from 1, or `interrupted`.
-  std::uint32_t skip;  ///< While not 0, steps do nothing: it names the point where the pipeline takes up again.
-  std::uint64_t unused;
+  std::uint32_t stop;     ///< The first fault's site, from 1, or `interrupted`.
+  std::uint32_t skip;     ///< While not 0, steps do nothing: it names the point where the pipeline takes up again.
+  std::uint32_t barrier;  ///< Of a persistent kernel's grid.
+  std::uint32_t rounds;   ///< Of a WHILE node's slice, which ends at `deadline`.
+  std::uint64_t deadline;
 };
 inline constexpr std::uint32_t interrupted = ~0U;
+/// In `skip`, with the number of a loop's step: its slice is over, and it goes on when it is queued again.
+inline constexpr std::uint32_t paused = 1U << 31;
 
 /// In host memory that the device writes to directly, followed by 8 bytes for each Output.
 struct Mailbox {
   std::uint32_t site, skip;
   std::uint64_t first, second;  ///< The fault's values.
+  std::uint64_t rounds;         ///< Of the slice that has paused.
 };
 
 /// The first slots of a frame, which are also the first parameters of every kernel. The site base follows them.
@@ -31,23 +37,30 @@ inline constexpr std::size_t most_direct_arguments = 4096 / 8;
 /// The log is a count of the bytes wanted, then records: a site and its values, 8 bytes each.
 inline constexpr std::uint32_t log_header = 8;
 
+inline constexpr std::uint32_t map_threads = 256;
+/// Enough for a persistent kernel to save its variables in, given the instructions of its scalar code.
+constexpr std::uint32_t persistent_room(std::uint32_t instructions) { return 16 * instructions + 128; }
+
 }  // namespace abi
 
 /// A step's numbers are slots of the frame: 64-bit values that the prologue works out at submit.
 struct Step {
   enum Kind : std::uint8_t {
-    Launch,   ///< `kernel` with `arguments`, over the product of `extents` if the host knows them
-    Foreign,  ///< the same, where `kernel` counts the program's foreign kernels and `extents` holds the blocks
-    Fill,     ///< arguments: address, count, pattern; of `unit` bytes each
-    Copy,     ///< arguments: to, from, count; of `unit` bytes each
-    If,       ///< the steps before `middle` if argument 0 is true, else those from there to `end`
-    Repeat,   ///< the steps before `end`, argument 0 times
-    Loop,     ///< the steps before `end`, until the device sets `skip`. Running them more often is harmless.
+    Launch,      ///< `kernel` with `arguments`, over the product of `extents` if the host knows them
+    Foreign,     ///< the same, where `kernel` counts the program's foreign kernels and `extents` holds the blocks
+    Fill,        ///< arguments: address, count, pattern; of `unit` bytes each
+    Copy,        ///< arguments: to, from, count; of `unit` bytes each
+    Persistent,  ///< a Launch that runs a whole loop, whose steps have `domains` if the host knows them all
+    If,          ///< the steps before `middle` if argument 0 is true, else those from there to `end`
+    Repeat,      ///< the steps before `end`, argument 0 times
+    Loop,        ///< the steps before `end`, until the device sets `skip`. Running them more often is harmless.
+    Graph,       ///< a Loop of only Launch and Loop steps, which a WHILE node can run
   };
   Kind kind = Launch;
   std::uint32_t kernel = 0, unit = 0, middle = 0, end = 0;
   std::vector<std::uint32_t> arguments{}, extents{};
   std::string name{};
+  std::vector<std::vector<std::uint32_t>> domains{};  ///< For each, the factors of the threads that it can use.
 };
 
 /// Which blocks first look whether the run has stopped or is skipping. The look costs a small step a quarter of its
@@ -59,12 +72,14 @@ enum class Gate : std::uint8_t {
 };
 
 struct Kernel {
-  /// Straight scalar code for one thread, or code that ends in one Map or Groups region.
+  /// Straight scalar code for one thread, or code that ends in one Map, Groups or Persist region.
   ir::Function body;
   Gate gate = Gate::All;
   /// Whether it must cover its domain under any grid, since the host does not size one for it. The loop that this
   /// takes costs the driver's compiler a third more time on a small kernel.
   bool strides = true;
+  /// Whether it takes the address of its arguments, and the distance between those of two items.
+  bool from_table = false;
 };
 
 struct Plan {
@@ -77,11 +92,15 @@ struct Plan {
   std::vector<Kernel> kernels;         ///< Each distinct.
   std::vector<std::uint32_t> sites;    ///< The program's site for each number that a kernel can report.
   std::vector<std::uint32_t> outputs;  ///< The frame's slot for each Output, or `in_mailbox`.
+  std::vector<LoopChoice> loops;
 };
 
 struct SplitOptions {
   /// For batches, whose items share each launch: only Launch and Loop steps, since the items' frames differ.
   bool only_kernels = false;
+  LoopStrategy loops = LoopStrategy::Auto;
+  bool has_cooperative_launch = true, has_while_nodes = true;
+  std::uint64_t slice_nanoseconds = 0;
 };
 
 /// Optimises a program and cuts it into kernels. Scalar code becomes one-thread kernels, and control flow that the

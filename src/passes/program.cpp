@@ -16,8 +16,9 @@ std::string Site::describe(std::span<const std::uint64_t> values) const {
   return text;
 }
 
-Error Site::error(std::uint64_t a, std::uint64_t b) const {
-  return {kind, concat("in ", owner, ": ", describe(std::array{a, b})), remedy, where.resolve()};
+Error Fault::error() const {
+  return {site->kind, concat("in ", site->owner, ": ", site->describe(std::array{first, second})), site->remedy,
+          site->where.resolve()};
 }
 
 ir::Function verified(ir::Function function, std::string_view pass) {
@@ -31,12 +32,13 @@ ir::Function verified(ir::Function function, std::string_view pass) {
   return function;
 }
 
-Program lower(const ir::FunctionPtr& entry) {
+Program lower(const ir::FunctionPtr& entry, bool limits_iterations) {
   const Phase phase("lower");
   const StandardFloats floats;
-  Program program{.entry = entry};
+  Program program{.entry = entry, .limits_iterations = limits_iterations};
   program.body = verified(flatten(verified(inline_calls(*entry), "inline"), program), "flatten");
   program.body = verified(synchronise_lanes(program.body, program), "synchronise");
+  enforce_spread_rules(program.body);
   require_known_lengths(program);
   return program;
 }

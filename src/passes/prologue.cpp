@@ -23,7 +23,8 @@ Dependence analyse(const Function& flat, const Regions& regions, bool host_runs_
             const bool only_computes = is_loop(op) && effects[regions.end(at)] == effects[at];
             if (is_domain(op) || (only_computes && !host_runs_loops))
               on_device_until = std::max(on_device_until, regions.end(at));
-            if (at < on_device_until || op == Op::Read || op == Op::Update || (is_loop(op) && !only_computes))
+            if (at < on_device_until || op == Op::Read || op == Op::Update || op == Op::Tally ||
+                (is_loop(op) && !only_computes))
               return Role::Varies;
             return op == Op::Allocate ? Role::NeverVaries : Role::Follows;
           }};

@@ -5,8 +5,9 @@
 
 #include "ir/builder.hpp"
 #include "passes/passes.hpp"
-#include "passes/plan.hpp"
 #include "passes/prologue.hpp"
+#include "passes/skips.hpp"
+#include "passes/structure.hpp"
 #include "support/probe.hpp"
 #include "support/scalars.hpp"
 
@@ -14,95 +15,6 @@ namespace gyre::passes {
 namespace {
 
 using namespace ir;
-
-bool is_step(Op op) { return is_domain(op) || op == Op::FillMemory || op == Op::CopyMemory || op == Op::Foreign; }
-
-/// Which regions hold steps, and who decides them.
-class Structure {
- public:
-  Structure(const Function& flat, const SplitOptions& options)
-      : regions(flat),
-        device(device_dependence(flat, regions)),
-        flat_(flat),
-        options_(options),
-        steps_(running_count(flat, [&](std::uint32_t at) { return is_step(flat.code[at].op); })),
-        uses_(count_uses(flat)),
-        is_left_(flat.size()) {
-    for (std::uint32_t at = 0; at < flat.size(); ++at) {
-      if (!is_jump(flat.code[at].op)) continue;
-      const std::uint32_t beyond = regions.parent(flat.operands(at)[0].id);
-      for (std::uint32_t left = regions.parent(at); left != beyond; left = regions.parent(left)) is_left_[left] = true;
-    }
-  }
-
-  [[nodiscard]] bool holds_steps(std::uint32_t at) const {
-    const Op op = flat_.code[at].op;
-    return opens_region(op) && !is_domain(op) && steps_[regions.end(at)] > steps_[at];
-  }
-
-  /// An If, or a For whose rounds are all alike.
-  [[nodiscard]] bool is_host_decided(std::uint32_t at) const {
-    const Op op = flat_.code[at].op;
-    if (options_.only_kernels || device.any_varies(flat_.operands(at))) return false;
-    return op == Op::If || (op == Op::For && uses_[at] == 0 && !is_left_[at]);
-  }
-
-  /// Whether the driver's own fill or copy can serve, which saves compiling a kernel.
-  [[nodiscard]] bool is_native(std::uint32_t at) const {
-    const std::span<const Value> in = flat_.operands(at);
-    if (options_.only_kernels || device.is_conditional(at) || device.any_varies(in)) return false;
-    if (flat_.code[at].op == Op::CopyMemory || flat_.type(in[2]).size() < 8) return true;
-    return in[2].is_constant() && std::rotl(flat_.constant(in[2]).bits, 32) == flat_.constant(in[2]).bits;
-  }
-
-  Regions regions;
-  Dependence device;
-
- private:
-  const Function& flat_;
-  SplitOptions options_;
-  std::vector<std::uint32_t> steps_, uses_;
-  std::vector<bool> is_left_;
-};
-
-void transfer_as_kernel(Rewriter& out, std::uint32_t at) {
-  const Inst& inst = out.source.code[at];
-  const std::vector<Value> in = out.operands(at);
-  const bool fills = inst.op == Op::FillMemory;
-  const Type unit = fills ? out.type(in[2]) : unsigned_type(inst.immediate);
-  const std::uint64_t access = pack(Access{.alignment = static_cast<std::uint8_t>(unit.size())});
-  const auto pointer = [&](Value address, Use use) {
-    return out.emit(Op::Pointer, Type::U64, {address}, static_cast<std::uint64_t>(use));
-  };
-  const Value map = out.named(out.emit(Op::Map, {}, {fills ? in[1] : in[2]}), fills ? "fill" : "copy");
-  const Value offset = out.scale(out.emit(Op::Index, Type::U64, {map}), unit.size());
-  const Value value =
-      fills ? in[2] : out.emit(Op::Read, unit, {pointer(in[1], Use::ReadsInPlace), offset, out.boolean(true)}, access);
-  out.emit(Op::Write, {}, {pointer(in[0], Use::Writes), offset, out.boolean(true), value}, access);
-  out.end();
-}
-
-/// Leaves only what a Step can be. A repeated For is made to count from 0, so that its end is its count.
-Function normalise(const Function& flat, const SplitOptions& options) {
-  const Structure structure(flat, options);
-  Rewriter out(flat);
-  for (std::uint32_t at = 0; at < flat.size(); ++at) {
-    const Op op = flat.code[at].op;
-    out.here = flat.code[at].where;
-    if ((op == Op::FillMemory || op == Op::CopyMemory) && !structure.is_native(at)) {
-      transfer_as_kernel(out, at);
-    } else if (op == Op::For && structure.holds_steps(at) && structure.is_host_decided(at)) {
-      const std::vector<Value> range = out.operands(at);
-      out.emit(Op::For, Type::U64, {out.u64(0), out.trip_count(range[0], range[1], range[2]), out.u64(1)});
-    } else {
-      out.copy(at);
-    }
-  }
-  const Function counted = out.finish();
-  const Structure after(counted, options);
-  return expand_counted_loops(counted,
-                              [&](std::uint32_t at) { return after.holds_steps(at) && !after.is_host_decided(at); });
-}
 
 class Splitter {
  public:
@@ -112,7 +24,8 @@ class Splitter {
         regions_(structure_.regions),
         piece_(flat_.size()),
         state_(flat_.size(), Value::none),
-        is_batch_(options.only_kernels) {
+        is_batch_(options.only_kernels),
+        slice_nanoseconds_(options.slice_nanoseconds) {
     plan_.outputs.assign(program.output_slots, Plan::in_mailbox);
   }
 
@@ -126,10 +39,10 @@ class Splitter {
     };
     for (std::uint32_t at = scalar_from; at < flat_.size(); ++at) {
       const Op op = flat_.code[at].op;
-      if (is_step(op)) {
-        const std::uint32_t last = is_domain(op) ? regions_.end(at) : at;
+      if (starts_step(at)) {
+        const std::uint32_t last = opens_region(op) ? regions_.end(at) : at;
         cut(at, last + 1);
-        step(at, last);
+        op == Op::Loop ? persistent_step(at, last) : step(at, last);
         at = last;
       } else if (op == Op::Output && !structure_.device.varies({at})) {
         plan_.outputs[flat_.code[at].immediate] = slot(flat_.operands(at)[0]);
@@ -144,16 +57,20 @@ class Splitter {
           Step& made = plan_.steps.emplace_back(Step{kind == Op::If    ? Step::If
                                                      : kind == Op::For ? Step::Repeat
                                                                        : Step::Loop});
+          if (kind == Op::Loop && flat_.code[at].loop().kind == LoopHint::Graph) made.kind = Step::Graph;
           if (kind != Op::Loop) made.arguments = {slot(flat_.operands(at)[kind == Op::If ? 0 : 1])};
           in_loop_ += kind == Op::If ? 0 : 1;
+          is_in_graph_ = structure_.loop_around(at) == LoopHint::Graph;
           may_skip_ = may_skip_ || kind == Op::Loop;
           continue;
         }
         if (at == regions_.middle(region)) plan_.steps[open.back()].middle = position;
         if (op != Op::End) continue;
-        plan_.steps[open.back()].end = position;
+        const std::size_t opener = open.back();
+        plan_.steps[opener].end = position;
         open.pop_back();
         in_loop_ -= kind == Op::If ? 0 : 1;
+        is_in_graph_ = is_in_graph_ && plan_.steps[opener].kind != Step::Graph;
         ended_loop_ = kind == Op::Loop ? at : Value::none;
       }
     }
@@ -170,6 +87,11 @@ class Splitter {
     std::uint32_t first_site = 0;
   };
 
+  [[nodiscard]] bool starts_step(std::uint32_t at) const {
+    const Inst& inst = flat_.code[at];
+    return is_step(inst.op) || (inst.op == Op::Loop && inst.loop().kind == LoopHint::Persistent);
+  }
+
   /// The region with steps in it that `at` opens, divides or closes, if any.
   [[nodiscard]] std::uint32_t marked_region(std::uint32_t at) const {
     const Op op = flat_.code[at].op;
@@ -184,9 +106,12 @@ class Splitter {
   /// A piece is the code between two steps or markers. Values that leave theirs go through the state.
   void assign_state() {
     std::uint32_t piece = 0;
+    std::uint32_t next_cut = 0;  // Just past the last step or marker.
     for (std::uint32_t at = 0; at < flat_.size(); ++at) {
       const Op op = flat_.code[at].op;
-      piece += is_step(op) || marked_region(at) != Regions::outside ? 1 : 0;
+      const bool cuts = at >= next_cut && (starts_step(at) || marked_region(at) != Regions::outside);
+      piece += cuts || at == next_cut ? 1 : 0;
+      if (cuts) next_cut = (starts_step(at) && opens_region(op) ? regions_.end(at) : at) + 1;
       piece_[at] = piece;
       for (const Value operand : flat_.operands(at)) {
         if (operand.is_constant() || is_known(operand) || is_jump(op) || piece_[operand.id] == piece) continue;
@@ -194,9 +119,6 @@ class Splitter {
         state_[operand.id] = plan_.state_bytes;
         plan_.state_bytes += 8;
       }
-      const bool ends_step =
-          op == Op::End ? is_domain(flat_.code[regions_.parent(at)].op) : is_step(op) && !is_domain(op);
-      piece += ends_step || marked_region(at) != Regions::outside ? 1 : 0;
     }
   }
 
@@ -207,6 +129,17 @@ class Splitter {
       ++plan_.frame_slots;
     }
     return entry->second;
+  }
+
+  std::uint32_t constant_slot(Type type, std::uint64_t bits) {
+    flat_.constants.push_back({type, bits});
+    return slot({static_cast<std::uint32_t>(flat_.constants.size() - 1) | Value::constant_bit});
+  }
+
+  /// A number that is no part of the kernel's code, and so of no key.
+  Value pass_constant(Outliner& out, Type type, std::uint64_t bits, std::string_view name) {
+    out.arguments.push_back(constant_slot(type, bits));
+    return out.parameter(type, name);
   }
 
   /// Whether an instruction between steps is the device's to run.
@@ -225,10 +158,8 @@ class Splitter {
     for (const char* name : {"status", "mailbox", "state", "log", "first_block"}) {
       out.arguments.push_back(out.parameter(Type::U64, name).id);
     }
-    out.parameter(Type::U32, "site_base");
     out.first_site = static_cast<std::uint32_t>(plan_.sites.size());
-    out.arguments.push_back(slot({static_cast<std::uint32_t>(flat_.constants.size()) | Value::constant_bit}));
-    flat_.constants.push_back({Type::U32, out.first_site});
+    pass_constant(out, Type::U32, out.first_site, "site_base");
     for (std::uint32_t at = begin; at < stop; ++at) {
       if (!is_device_code(at)) continue;
       for (const Value operand : flat_.operands(at)) {
@@ -240,21 +171,16 @@ class Splitter {
     return out;
   }
 
-  static Type stored(Type type) { return type == Type::Bool ? Type::U8 : type; }
-
   Value load_state(Outliner& out, Value value) {
-    const Type type = flat_.type(value);
-    return out.convert(out.read(stored(type), {abi::StateSlot}, state_[value.id]), type);
+    return out.read(flat_.type(value), {abi::StateSlot}, state_[value.id]);
   }
 
-  void store_state(Outliner& out, Value home, Value content) {
-    out.write({abi::StateSlot}, state_[home.id], out.convert(content, stored(out.type(content))));
-  }
+  void store_state(Outliner& out, Value home, Value content) { out.write({abi::StateSlot}, state_[home.id], content); }
 
   Value resolve(Outliner& out, Value value, std::uint32_t user) {
     if (value.is_constant()) return out.import(flat_, value);
     const bool is_here = is_known(value) || piece_[value.id] == piece_[user];
-    return is_here || is_domain_code_ ? out.map.at(value.id) : load_state(out, value);
+    return is_here || is_step_code_ ? out.map.at(value.id) : load_state(out, value);
   }
 
   void copy(Outliner& out, std::uint32_t at) {
@@ -262,13 +188,13 @@ class Splitter {
     const std::span<const Value> in = flat_.operands(at);
     out.here = inst.where;
     const Value cell = inst.op == Op::Var ? Value{at} : inst.op == Op::Get || inst.op == Op::Set ? in[0] : Value();
-    if (cell && state_[cell.id] != Value::none) {
+    if (cell && state_[cell.id] != Value::none && !is_step_code_) {
       if (inst.op != Op::Get) return store_state(out, cell, resolve(out, in.back(), at));
       out.map[at] = load_state(out, cell);
     } else if (inst.op == Op::Output) {
       const Value value = resolve(out, in[0], at);
       const auto displacement = static_cast<std::uint32_t>(sizeof(abi::Mailbox) + 8 * inst.immediate);
-      out.write({abi::MailboxSlot}, displacement, out.convert(value, stored(out.type(value))));
+      out.write({abi::MailboxSlot}, displacement, value);
     } else {
       std::vector<Value> operands;
       for (const Value operand : in) operands.push_back(resolve(out, operand, at));
@@ -285,12 +211,76 @@ class Splitter {
   void add_launch(Outliner& out, Step step, Gate gate) {
     Function body = verified(std::move(out.function), "split");
     body.digest = digest_of(body);
-    const bool strides = step.extents.empty() || is_batch_ || body.parameter_count() > abi::most_direct_arguments;
-    const auto [entry, added] = kernels_.try_emplace({body.digest, gate, strides}, plan_.kernels.size());
-    if (added) plan_.kernels.push_back({std::move(body), gate, strides});
+    // With its arguments in a table, a WHILE node needs no update when they change.
+    const bool from_table = is_batch_ || is_in_graph_ || body.parameter_count() > abi::most_direct_arguments;
+    const bool cooperates =
+        std::ranges::any_of(body.code, [](const Inst& inst) { return inst.op == Op::Merge || inst.is_spread(); });
+    const bool strides = step.extents.empty() || from_table || cooperates;
+    const auto [entry, added] = kernels_.try_emplace({body.digest, gate, strides, from_table}, plan_.kernels.size());
+    if (added) plan_.kernels.push_back({std::move(body), gate, strides, from_table});
     step.kernel = entry->second;
     step.arguments = std::move(out.arguments);
     plan_.steps.push_back(std::move(step));
+  }
+
+  /// Reads from the state what a region takes from earlier steps, and gives those of them that are cells.
+  std::vector<Value> load_earlier_values(Outliner& out, std::uint32_t at, std::uint32_t last) {
+    std::vector<Value> cells;
+    for (std::uint32_t inside = at; inside < last; ++inside) {
+      if (is_jump(flat_.code[inside].op) || !is_device_code(inside)) continue;
+      for (const Value operand : flat_.operands(inside)) {
+        if (operand.is_constant() || operand.id >= at || out.map.contains(operand.id)) continue;
+        out.map[operand.id] = load_state(out, operand);
+        if (flat_.is(operand, Op::Var)) cells.push_back(operand);
+      }
+    }
+    return cells;
+  }
+
+  /// Empty unless the host can tell how many threads each of the loop's steps has work for.
+  std::vector<std::vector<std::uint32_t>> known_domains(std::uint32_t loop) {
+    std::vector<std::vector<std::uint32_t>> domains;
+    for (std::uint32_t at = loop; at < regions_.end(loop); ++at) {
+      const Inst& inst = flat_.code[at];
+      if (inst.is_spread() || (is_domain(inst.op) && structure_.device.any_varies(flat_.operands(at)))) return {};
+      if (!is_domain(inst.op)) continue;
+      std::vector<std::uint32_t>& factors = domains.emplace_back();
+      for (const Value extent : flat_.operands(at)) factors.push_back(slot(extent));
+      if (inst.op == Op::Groups) factors.push_back(constant_slot(Type::U64, inst.immediate));
+    }
+    return domains;
+  }
+
+  /// The cells that the loop shares with other steps become its own variables, and go back to the state at its end.
+  void persistent_step(std::uint32_t loop, std::uint32_t last) {
+    Outliner out = begin_kernel(loop, last + 1);
+    out.here = flat_.code[loop].where;
+    const Value room = pass_constant(out, Type::U64, plan_.state_bytes, "room");
+    const Value paused = pass_constant(out, Type::U32, abi::paused | plan_.steps.size(), "paused");
+    const Value slice = pass_constant(out, Type::U64, slice_nanoseconds_, "slice");
+    const std::vector<Value> cells = load_earlier_values(out, loop, last);
+    out.emit(Op::Persist, {}, {out.add({abi::StateSlot}, room), paused, slice});
+    for (const Value cell : cells) out.map[cell.id] = out.named(out.variable(out.map[cell.id]), flat_.name_of(cell));
+    const Value skip = out.variable(out.u32(0));
+    const Value whole = out.emit(Op::Block);
+    is_step_code_ = true;
+    for (std::uint32_t at = loop; at <= last; ++at) {
+      if (is_jump(flat_.code[at].op) && flat_.operands(at)[0].id < loop) {
+        leave(out, at, skip, whole);
+      } else if (is_device_code(at)) {
+        copy(out, at);
+      }
+    }
+    is_step_code_ = false;
+    out.end();
+    for (const Value cell : cells) {
+      if (count_sets(out.function, out.map[cell.id]) != 0) store_state(out, cell, out.get(out.map[cell.id]));
+    }
+    publish_skip(out, skip);
+    out.end();
+    plan_.state_bytes += abi::persistent_room(out.function.size());
+    may_skip_ = true;
+    add_launch(out, {.kind = Step::Persistent, .name = "persistent loop", .domains = known_domains(loop)}, Gate::None);
   }
 
   void step(std::uint32_t at, std::uint32_t last) {
@@ -310,51 +300,48 @@ class Splitter {
       plan_.steps.push_back(std::move(made));
       return;
     }
-    if (!structure_.device.any_varies(in)) {
+    if (!structure_.device.any_varies(in) && !is_in_graph_) {
       for (const Value extent : in) made.extents.push_back(slot(extent));
     }
     Outliner out = begin_kernel(at, last + 1);
     out.function.name = made.name;
-    for (std::uint32_t inside = at; inside < last; ++inside) {
-      for (const Value operand : flat_.operands(inside)) {
-        if (!operand.is_constant() && operand.id < at && !out.map.contains(operand.id))
-          out.map[operand.id] = load_state(out, operand);
-      }
-    }
+    load_earlier_values(out, at, last);
     // After a stop, what earlier steps were to leave in the state is missing, and a print would show.
     bool must_look = is_batch_ || may_skip_ || out.function.size() > out.function.parameter_count();
-    is_domain_code_ = true;
+    is_step_code_ = true;
     for (std::uint32_t inside = at; inside <= last; ++inside) {
       copy(out, inside);
       must_look = must_look || flat_.code[inside].op == Op::Log;
     }
-    is_domain_code_ = false;
+    is_step_code_ = false;
     const bool is_first = plan_.kernels.empty() && in_loop_ == 0;
     add_launch(out, std::move(made), must_look ? Gate::All : is_first ? Gate::None : Gate::LaterBlocks);
   }
 
-  /// The values of `skip`: the pipeline takes up again after a region, or at its Else or its next round.
-  static std::uint32_t after(std::uint32_t region) { return 2 * region + 2; }
-  static std::uint32_t midway(std::uint32_t region) { return 2 * region + 3; }
-
   void marker(Outliner& out, Value skip, std::uint32_t at, bool is_first) {
     const std::uint32_t region = marked_region(at);
-    const auto swap_if = [&](std::uint32_t from, std::uint32_t to, Value otherwise) {
-      return out.select(out.apply(Op::Eq, out.get(skip), from), out.u32(to), otherwise);
-    };
-    const Value now = out.get(skip);
     const Op op = flat_.code[at].op;
     if (op == Op::If) {
-      const bool has_else = regions_.middle(at) != regions_.end(at);
-      const Value fails = out.negate(resolve(out, flat_.operands(at)[0], at));
-      out.set(skip, out.select(fails, swap_if(0, has_else ? midway(at) : after(at), now), now));
+      skips::enter_if(out, skip, regions_, at, resolve(out, flat_.operands(at)[0], at));
     } else if (op == Op::Else) {
-      out.set(skip, swap_if(0, after(region), swap_if(midway(region), 0, now)));
+      skips::enter_else(out, skip, region);
     } else if (op == Op::End) {
       const bool ends_round = flat_.code[region].op == Op::Loop && !(is_first && at == ended_loop_);
       if (!ends_round || is_continued(region))
-        out.set(skip, swap_if(ends_round ? midway(region) : after(region), 0, now));
+        skips::take_up(out, skip, ends_round ? skips::midway(region) : skips::after(region));
     }
+  }
+
+  void leave(Outliner& out, std::uint32_t jump, Value skip, Value block) const {
+    out.set(skip, out.u32(skips::for_jump(flat_, jump)));
+    out.emit(Op::Break, {}, {block});
+  }
+
+  void publish_skip(Outliner& out, Value skip) {
+    if (count_sets(out.function, skip) == 0) return;
+    may_skip_ = true;
+    out.write({abi::StatusSlot}, offsetof(abi::Status, skip), out.get(skip));
+    out.write({abi::MailboxSlot}, offsetof(abi::Mailbox, skip), out.get(skip));
   }
 
   [[nodiscard]] bool is_continued(std::uint32_t loop) const {
@@ -385,19 +372,13 @@ class Splitter {
         out.break_if(out.apply(Op::Ne, out.get(skip), 0), piece);
       }
       if (is_jump(op) && structure_.holds_steps(flat_.operands(at)[0].id)) {
-        const std::uint32_t target = flat_.operands(at)[0].id;
-        out.set(skip, out.u32(op == Op::Break ? after(target) : midway(target)));
-        out.emit(Op::Break, {}, {piece});
+        leave(out, at, skip, piece);
       } else {
         copy(out, at);
       }
     }
     if (piece) out.end();
-    if (count_sets(out.function, skip) != 0) {
-      may_skip_ = true;
-      out.write(status, offsetof(abi::Status, skip), out.get(skip));
-      out.write({abi::MailboxSlot}, offsetof(abi::Mailbox, skip), out.get(skip));
-    }
+    publish_skip(out, skip);
     out.end();
     out.function = remove_dead_code(out.function);
     if (out.function.size() > out.function.parameter_count()) add_launch(out, {.name = "scalar code"}, Gate::None);
@@ -417,11 +398,12 @@ class Splitter {
   Plan plan_;
   std::vector<Value> wanted_;
   std::map<Value, std::uint32_t> slots_;
-  std::map<std::tuple<Digest, Gate, bool>, std::uint32_t> kernels_;
+  std::map<std::tuple<Digest, Gate, bool, bool>, std::uint32_t> kernels_;
   std::uint32_t ended_loop_ = Value::none;
   int in_loop_ = 0;
   bool is_batch_;
-  bool is_domain_code_ = false, may_skip_ = false;
+  std::uint64_t slice_nanoseconds_;
+  bool is_step_code_ = false, may_skip_ = false, is_in_graph_ = false;
 };
 
 }  // namespace
@@ -429,8 +411,13 @@ class Splitter {
 Plan split(const Program& program, const SplitOptions& options) {
   const Phase phase("optimise");
   const StandardFloats floats;
-  Function flat = verified(normalise(remove_dead_clears(optimise(program.body)), options), "normalise");
-  return Splitter(std::move(flat), program, options).run();
+  Function flat = remove_dead_clears(optimise(program.body));
+  // A batch would need a list of long ranges for each item, and has its other items to keep the grid busy.
+  if (!options.only_kernels) flat = defer_long_spreads(std::move(flat));
+  std::vector<LoopChoice> loops = choose_strategies(flat, options);
+  Plan plan = Splitter(verified(normalise(flat, options), "normalise"), program, options).run();
+  plan.loops = std::move(loops);
+  return plan;
 }
 
 }  // namespace gyre::passes

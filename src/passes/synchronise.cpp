@@ -153,10 +153,9 @@ class Expander : Rewriter {
     check(apply(Op::Lt, from, lanes()), {"group_broadcast() reads lane ", concat(", and the group has ", lanes())},
           "name one of its lanes", from);
     const Value cell = emit(Op::Shared, Type::U64, {}, pack(Storage{16, 1}));
-    const Value stored = convert(value, type(value) == Type::Bool ? Type::U8 : type(value));
-    when(apply(Op::Eq, {lane_, from}), [&] { write(cell, 0, stored); });
+    when(apply(Op::Eq, {lane_, from}), [&] { write(cell, 0, value); });
     emit(Op::Barrier);
-    return convert(read(type(stored), cell, 0), type(value));
+    return read(type(value), cell, 0);
   }
 
   /// `from` is below the warp's size. `absent` stands in for a lane past the group's end.

@@ -49,7 +49,7 @@ class KernelEmitter {
   void label(char kind, std::uint32_t region) { append(out_.text, kind, region, ":\n"); }
 
   Operand parameter() {
-    const Type type = inst().type == Type::Bool ? Type::U8 : inst().type;
+    const Type type = stored_type(inst().type);
     parameters_.push_back(concat(".param ", stored(type), " a", at_));
     if (uses_[at_] == 0) return "";
     return pure(Op::Convert, inst().type, type, out_.make(type, "ld.param" + stored(type), concat("[a", at_, ']')));
@@ -91,8 +91,8 @@ class KernelEmitter {
     const Type word = inst().type.is_scalar() ? inst().type : inst().type.element();
     std::vector<Operand>& words = words_[at_];
     for (std::size_t i = 0; i < inst().type.scalar_count(); ++i) words.push_back(destination(word, where));
-    out_.op(concat(where.guard, "ld", where.space, inst().access().unchanging ? ".nc" : "", vector_suffix(words.size()),
-                   stored(word)),
+    out_.op(concat(where.guard, "ld", where.space, inst().access().sharing == Sharing::Unchanging ? ".nc" : "",
+                   vector_suffix(words.size()), stored(word)),
             vector(words), where.operand);
     return words[0];
   }
@@ -156,8 +156,9 @@ class KernelEmitter {
 
   Operand shuffle() {
     const Type type = inst().type;
+    const Operand lanes = inst().op == Op::PeerShuffle ? operand(2) : Operand(whole_warp);
     const auto move = [&](const Operand& word) {
-      return out_.make(Type::U32, "shfl.sync.idx.b32", word, operand(1), warp_size - 1, whole_warp);
+      return out_.make(Type::U32, "shfl.sync.idx.b32", word, operand(1), warp_size - 1, lanes);
     };
     const Operand value = to_carrier(0);
     if (type.size() == 8) {
@@ -168,6 +169,11 @@ class KernelEmitter {
     // A lane that has left gives any bits at all, so a narrow value is brought back into its range.
     if (!type.is_float()) return pure(Op::Convert, type, Type::U32, move(value));
     return type.size() == 2 ? pure(Op::Bitcast, type, Type::U16, move(value)) : move(value);
+  }
+
+  Operand peers() {
+    const Operand here = out_.make(Type::U32, "activemask.b32");
+    return inst().operand_count == 0 ? here : out_.make(Type::U32, "match.any.sync.b64", in_register(0), here);
   }
 
   // Control. A region's labels are S for its start, M for its Else and E for its end.
@@ -213,7 +219,8 @@ class KernelEmitter {
       const auto known = last.is_constant() ? std::optional(code_.constant(last).bits) : std::nullopt;
       return emit_pure(out_, {self.op, self.type, code_.type(last), std::span(in).first(self.operand_count), known});
     }
-    static constexpr std::array<std::string_view, 4> specials{"%tid.x", "%ctaid.x", "%nctaid.x", "%ctaid.y"};
+    static constexpr std::array<std::string_view, 7> specials{"%tid.x",   "%ntid.x", "%ctaid.x",    "%nctaid.x",
+                                                              "%ctaid.y", "%clock",  "%globaltimer"};
     switch (self.op) {
       case Op::Param: return parameter();
       case Op::Var:
@@ -226,7 +233,7 @@ class KernelEmitter {
       case Op::Word: return words_[input(0).id][self.immediate];
       case Op::Write: write(); break;
       case Op::Update: return update();
-      case Op::Register: return out_.make(Type::U32, "mov.u32", specials[self.immediate]);
+      case Op::Register: return out_.make(self.type, concat("mov", arithmetic(self.type)), specials[self.immediate]);
       case Op::Fence:
         if (self.access().order != Order::Relaxed) out_.op("fence.acq_rel.gpu");
         break;
@@ -237,7 +244,10 @@ class KernelEmitter {
       case Op::Match:
         return out_.make(Type::U32, concat("match.any.sync", bits(carrier(code_.type(input(0))))), to_carrier(0),
                          whole_warp);
-      case Op::Shuffle: return shuffle();
+      case Op::GroupCount: return out_.make(Type::U32, "barrier.red.popc.u32", 0, out_.constant(Type::Bool, 1));
+      case Op::Peers: return peers();
+      case Op::Shuffle:
+      case Op::PeerShuffle: return shuffle();
       default: control();
     }
     return "";

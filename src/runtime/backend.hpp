@@ -65,6 +65,8 @@ class Execution {
   virtual void wait() = 0;
   /// The device address of these words. They are uploaded only if the stream's last job had others.
   virtual std::uint64_t argument_table(std::span<const std::uint64_t> words) = 0;
+  /// For progress.
+  virtual void count_rounds(std::uint64_t rounds) = 0;
   /// For a Probe: the work queued from here to the next call is the step `name`.
   virtual void begin_step(std::string_view name) = 0;
 };
@@ -77,10 +79,11 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  /// Whether run() may block, for this frame.
+  /// Whether run() may block, or leave a loop paused, for this frame.
   [[nodiscard]] virtual bool needs_host(std::span<const std::uint64_t> frame) const = 0;
-  /// Queues the work of every item.
+  /// Queues the work of every item. If the mailbox tells of a pause once that has ended, call it again for the rest.
   virtual void run(Execution& execution) = 0;
+  [[nodiscard]] virtual bool may_pause() const = 0;
   virtual void export_code(MachineCode& into) const = 0;
 
   passes::Plan plan;

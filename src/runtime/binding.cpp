@@ -11,11 +11,6 @@
 namespace gyre::runtime {
 namespace {
 
-[[noreturn]] void refuse(const Entry& entry, const std::string& problem, std::string remedy) {
-  throw Error(ErrorKind::Argument, concat("cannot run ", ticked(entry.program.entry->name), ": ", problem),
-              std::move(remedy));
-}
-
 std::vector<std::string> names_of(std::span<const Parameter> parameters) {
   std::vector<std::string> names;
   for (const Parameter& parameter : parameters) names.push_back(parameter.name);
@@ -75,7 +70,7 @@ bool bind_buffer(const Core& core, const Parameter& parameter, Bound& bound) {
     bound.address = address_of(span.data);
     bound.count = span.count;
     bound.is_borrowed = true;
-    if (!span.element.matches(wanted) || (parameter.type.is_mutable() && !span.is_writable)) return false;
+    if (!span.element.matches(wanted) || (is_written(parameter.type) && !span.is_writable)) return false;
   } else {
     return false;
   }
@@ -85,7 +80,7 @@ bool bind_buffer(const Core& core, const Parameter& parameter, Bound& bound) {
 
 struct Extent {
   std::uint64_t begin, end;
-  bool is_written;
+  bool writes;
   std::uint32_t parameter;
   std::size_t item;
 };
@@ -97,11 +92,11 @@ void for_each_conflict(std::vector<Extent>& extents, const auto& found) {
   std::vector<Extent> read;
   for (const Extent& next : extents) {
     for (std::vector<Extent>* earlier : {&written, &read}) {
-      if (earlier == &read && !next.is_written) continue;
+      if (earlier == &read && !next.writes) continue;
       std::erase_if(*earlier, [&](const Extent& other) { return other.end <= next.begin; });
       for (const Extent& other : *earlier) found(other, next);
     }
-    (next.is_written ? written : read).push_back(next);
+    (next.writes ? written : read).push_back(next);
   }
 }
 
@@ -109,7 +104,7 @@ void add_extents(const Entry& entry, std::span<const Bound> bound, std::size_t i
   for (std::uint32_t i = 0; i < bound.size(); ++i) {
     if (bound[i].size == 0 || (entry.is_sequence && !bound[i].is_borrowed)) continue;
     extents.push_back(
-        {bound[i].address, bound[i].address + bound[i].size, entry.parameters[i].type.is_mutable(), i, item});
+        {bound[i].address, bound[i].address + bound[i].size, is_written(entry.parameters[i].type), i, item});
   }
 }
 
@@ -134,41 +129,47 @@ void refuse_overlaps(const Entry& entry, std::span<const Bound> bound) {
 /// Fills one job in, item by item.
 class Binder {
  public:
-  Binder(Job& job, const RunOptions& options) : job_(job), entry_(*job.prepared->entry), options_(options) {
-    words_.reserve(entry_.program.body.parameter_count());
-  }
+  Binder(Job& job, const RunOptions& options) : job_(job), entry_(*job.prepared->entry), options_(options) {}
 
   void add(std::size_t index, std::span<const Bound> bound) {
     Item& item = job_.results[index];
     for (const Parameter& result : entry_.results) {
       if (!result.type.is_data()) item.outputs.push_back({.name = result.name, .element = result.type.element()});
     }
-    words_.clear();
+    std::vector<std::uint64_t>& words = item.words;
+    words.reserve(entry_.program.body.parameter_count());
     for (std::uint32_t i = 0; i < bound.size(); ++i) {
       const Type type = entry_.parameters[i].type;
       if (type.is_data()) {
         for_each_scalar(type, 0, [&](Type scalar, std::size_t offset) {
-          words_.push_back(load_bits(scalar, &bound[i].bytes[offset]));
+          words.push_back(load_bits(scalar, &bound[i].bytes[offset]));
         });
         continue;
       }
-      words_.push_back(bound[i].is_borrowed ? stage(i, bound) : bound[i].address);
-      words_.push_back(bound[i].count);
-      const auto* buffer = std::get_if<RawBuffer>(&bound[i].argument->value);
-      if (buffer != nullptr) job_.use(Internals::allocation(*buffer), type.is_mutable(), index);
-      if (!type.is_mutable() || entry_.is_sequence) continue;
+      words.push_back(bound[i].is_borrowed ? stage(i, bound) : bound[i].address);
+      words.push_back(bound[i].count);
+      const auto* buffer = bound[i].argument == nullptr ? nullptr : std::get_if<RawBuffer>(&bound[i].argument->value);
+      if (buffer != nullptr) job_.use(Internals::allocation(*buffer), is_written(type), index);
+      if (!is_written(type) || entry_.is_sequence) continue;
       item.outputs.push_back({entry_.parameters[i].name, buffer != nullptr ? Internals::allocation(*buffer) : nullptr,
                               buffer != nullptr ? Internals::offset(*buffer) : 0, bound[i].count, type.element()});
     }
-    words_.push_back(job_.prepared->tables ? job_.prepared->tables->address : 0);
-    job_.variant->prologue->run(words_, job_.frame(index), [this, &item](std::size_t, std::uint64_t bytes) {
-      if (entry_.program.output_slots == 0) return job_.scratch(bytes);
-      return item.arrays.emplace_back(std::make_shared<Allocation>(job_.core, bytes))->address;
-    });
-    for (const ReadBack& wanted : options_.read_back) read_back(index, wanted);
+    for (std::uint32_t i = 0; i < bound.size(); ++i) {
+      if (entry_.parameters[i].type.is_queue()) words.push_back(capacity(bound[i]));
+    }
+    words.resize(entry_.program.first_capacity + entry_.program.queues);
+    if (options_.iteration_limit) words.push_back(*options_.iteration_limit);
+    words.push_back(job_.prepared->tables ? job_.prepared->tables->address : 0);
+    job_.lay_out(index);
   }
 
  private:
+  static std::uint64_t capacity(const Bound& queue) {
+    constexpr std::uint64_t least = 1U << 16;
+    const std::uint64_t roomy = std::max(2 * queue.count, least);
+    return queue.argument == nullptr ? roomy : queue.argument->capacity.value_or(roomy);
+  }
+
   /// Gives the address at which kernels find borrowed memory.
   std::uint64_t stage(std::uint32_t parameter, std::span<const Bound> all) {
     constexpr std::uint64_t most_mapped = 32U << 10;
@@ -191,35 +192,9 @@ class Binder {
     }
     transfer.device = staged.device;
     transfer.staged = staged.mapped;
-    if (type.is_mutable() && !std::exchange(staged.comes_back, true)) job_.downloads.push_back(transfer);
+    if (is_written(type) && !std::exchange(staged.comes_back, true)) job_.downloads.push_back(transfer);
     if (is_new) job_.uploads.push_back(std::move(transfer));
     return staged.device;
-  }
-
-  void read_back(std::size_t index, const ReadBack& wanted) {
-    Item& item = job_.results[index];
-    const auto output = std::ranges::find(item.outputs, wanted.name, &Item::Output::name);
-    const auto result = std::ranges::find(entry_.results, wanted.name, &Parameter::name);
-    const bool is_result = result != entry_.results.end();
-    if (is_result && result->type.is_data()) return;  // Values always come back.
-    if (output == item.outputs.end() || (!is_result && !output->allocation) || output->wanted) {
-      refuse(entry_, concat("cannot read ", ticked(wanted.name), " back"),
-             "name each result array or resident `mut` argument at most once");
-    }
-    output->wanted = wanted.range;
-    std::uint64_t address = is_result ? 0 : output->allocation->address + output->offset;
-    std::uint64_t bytes = output->count * output->element.size();
-    if (is_result) {
-      const passes::Plan& plan = job_.variant->executable->plan;
-      const std::uint32_t first = entry_.first_output[static_cast<std::size_t>(result - entry_.results.begin())];
-      if (plan.outputs[first] == passes::Plan::in_mailbox) return;  // Only the run will tell where it is.
-      address = job_.frame(index)[plan.outputs[first]];
-      bytes = (*std::ranges::find(item.arrays, address, [](const auto& array) { return array->address; }))->bytes;
-    }
-    const ByteRange range = resolve(wanted.range, bytes, ticked(wanted.name));
-    output->read_back.resize(range.count);
-    output->is_fetched = true;
-    job_.downloads.push_back(Transfer::whole(address + range.offset, output->read_back.data(), range.count));
   }
 
   struct Staged {
@@ -231,11 +206,16 @@ class Binder {
   Job& job_;
   const Entry& entry_;
   const RunOptions& options_;
-  std::vector<std::uint64_t> words_;
+
   std::map<std::pair<std::uint64_t, std::uint64_t>, Staged> staged_;
 };
 
 }  // namespace
+
+void refuse(const Entry& entry, const std::string& problem, std::string remedy) {
+  throw Error(ErrorKind::Argument, concat("cannot run ", ticked(entry.program.entry->name), ": ", problem),
+              std::move(remedy));
+}
 
 void require_own(const Core& core, const RawBuffer& buffer, std::string_view what) {
   const std::shared_ptr<Allocation>& memory = Internals::allocation(buffer);
@@ -287,6 +267,7 @@ std::vector<Bound> check_arguments(const Core& core, const Entry& entry, std::sp
     const Parameter& parameter = parameters[i];
     if (bound[i].argument == nullptr) {
       if (!parameter.has_default) refuse(entry, ticked(parameter.name) + " is missing", signature(entry));
+      if (parameter.type.is_queue()) continue;
       const ir::Constant& given = function.constant(function.defaults[i]);
       bound[i].bytes = given.type.is_scalar() ? scalar_bytes(given.type, given.bits) : function.texts[given.bits];
       continue;
@@ -306,6 +287,13 @@ std::vector<Bound> check_arguments(const Core& core, const Entry& entry, std::sp
              concat(ticked(parameter.name), " is not aligned to ", parameter.type.element().alignment(), " bytes"),
              "start it at a whole element");
     }
+    if (const auto capacity = bound[i].argument->capacity;
+        capacity && (!parameter.type.is_queue() || *capacity < bound[i].count)) {
+      refuse(entry,
+             concat(ticked(parameter.name), " is ", parameter.type, ", and was given a queue of ",
+                    counted(bound[i].count, "item"), " with capacity ", *capacity),
+             "only a queue has a capacity, which must hold its first items");
+    }
   }
   if (!function.foreign.empty() && load_bits(Type::U32, bound[0].bytes.data()) == 0) {
     refuse(entry, "its launch count is 0", "give foreign PTX at least one block");
@@ -316,14 +304,15 @@ std::vector<Bound> check_arguments(const Core& core, const Entry& entry, std::sp
 
 void bind_items(Job& job, const std::shared_ptr<Prepared>& prepared, std::span<const std::span<const Argument>> tuples,
                 bool is_batch, const RunOptions& options) {
-  const Entry& entry = *prepared->entry;
-  job.prepared = prepared;
+  job.prepared = options.iteration_limit ? prepared->limited() : prepared;
+  job.read_back = options.read_back;
+  const Entry& entry = *job.prepared->entry;
   if (tuples.empty()) return;
   if (is_batch && !entry.program.body.foreign.empty()) {
     refuse(entry, "foreign PTX cannot share one launch among the items of a batch",
            "make each item a step of a sequence");
   }
-  job.variant = &prepared->variant(is_batch);
+  job.variant = &job.prepared->variant(is_batch);
   job.results.resize(tuples.size());
   job.frames.resize(checked_mul(tuples.size(), job.variant->executable->plan.frame_slots, "a batch"));
   Binder binder(job, options);

@@ -7,7 +7,7 @@ namespace gyre::runtime {
 
 /// One parameter's argument, checked against its type.
 struct Bound {
-  const Argument* argument = nullptr;              ///< Null for a default.
+  const Argument* argument = nullptr;              ///< Null for a default, or an empty queue.
   std::string bytes;                               ///< Of a value.
   std::uint64_t address = 0, count = 0, size = 0;  ///< Of a buffer, where the caller has it; `size` in bytes.
   bool is_borrowed = false;
@@ -17,6 +17,9 @@ struct Bound {
 /// forbidden overlaps. Throws Error (Argument).
 [[nodiscard]] std::vector<Bound> check_arguments(const Core& core, const Entry& entry,
                                                  std::span<const Argument> arguments);
+
+/// Throws Error (Argument).
+[[noreturn]] void refuse(const Entry& entry, const std::string& problem, std::string remedy);
 
 /// Refuses a buffer that `core` does not own; `what` names it.
 void require_own(const Core& core, const RawBuffer& buffer, std::string_view what);

@@ -1,22 +1,31 @@
 #include "runtime/entry.hpp"
 
+#include <algorithm>
+
 #include "runtime/job.hpp"
 #include "support/scalars.hpp"
 
 namespace gyre::runtime {
 
-Entry::Entry(const ir::FunctionPtr& function, std::shared_ptr<const MachineCode> prebuilt)
-    : program(passes::lower(function)), prebuilt(std::move(prebuilt)) {
+Entry::Entry(const ir::FunctionPtr& function, std::shared_ptr<const MachineCode> prebuilt, bool limits_iterations)
+    : program(passes::lower(function, limits_iterations)), prebuilt(std::move(prebuilt)) {
   for (std::uint32_t at = 0; at < function->parameter_count(); ++at) {
-    parameters.push_back({function->name_of({at}), function->code[at].type, static_cast<bool>(function->defaults[at])});
+    parameters.push_back({function->name_of({at}), function->code[at].type,
+                          function->defaults[at] || function->code[at].type.is_queue()});
   }
   std::uint32_t slot = 0;
-  for (const ir::Value result : function->results) {
+  std::vector<ir::Value> given = function->results;
+  for (std::uint32_t at = 0; at < parameters.size(); ++at) {
+    if (parameters[at].type.is_queue()) given.push_back({at});
+  }
+  for (const ir::Value result : given) {
     const Type type = function->type(result);
-    results.push_back({function->name_of(result), type.is_buffer() ? Type::buffer(type.element(), false) : type});
+    results.push_back({function->name_of(result), type.is_data() ? type : Type::buffer(type.element(), false)});
+    is_queue.push_back(type.is_queue());
     first_output.push_back(slot);
     slot += type.is_data() ? static_cast<std::uint32_t>(type.scalar_count()) : 2;
   }
+  may_grow = program.queues != 0 && std::ranges::none_of(parameters, is_written, &Parameter::type);
 }
 
 Prepared::Prepared(std::shared_ptr<Core> core, std::shared_ptr<const Entry> entry)
@@ -44,6 +53,14 @@ Prepared::Variant& Prepared::variant(bool for_batches) {
   const std::scoped_lock lock(mutex_);
   if (!batched_.executable) batched_ = compile(true);
   return batched_;
+}
+
+std::shared_ptr<Prepared> Prepared::limited() {
+  const std::scoped_lock lock(mutex_);
+  if (limited_) return limited_;
+  const auto counting = std::make_shared<Entry>(entry->program.entry, entry->prebuilt, true);
+  counting->is_sequence = entry->is_sequence;
+  return limited_ = std::make_shared<Prepared>(core, counting);
 }
 
 }  // namespace gyre::runtime

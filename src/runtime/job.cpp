@@ -93,7 +93,7 @@ void Job::take_place() {
 }
 
 bool Job::would_block() {
-  if (!core->backend->info.is_gpu) return true;
+  if (!core->backend->info.is_gpu || may_go_on()) return true;
   for (std::size_t item = 0; item < results.size(); ++item) {
     if (variant->executable->needs_host(frame(item))) return true;
   }
@@ -219,17 +219,14 @@ void Job::finish() {
 void Job::settle() {
   if (!is_driven_) inherit_errors();
   try {
-    wait();
+    if (!has_drained_) wait();
     {
       const std::scoped_lock lock(mutex_);
       has_waited_ = true;
     }
     collect();
     const bool left_status_set = is_interrupted_ || first_error() != nullptr;
-    if (left_status_set && !results.empty() && !has_fresh_status_) {
-      stream().fill(lane_->status.address(), results.size() * sizeof(passes::abi::Status), 0, 1);
-      stream().synchronize();
-    }
+    if (left_status_set && !results.empty() && !has_fresh_status_) clear_statuses();
   } catch (const std::exception&) {
     return quarantine(current_error());
   }

@@ -21,6 +21,7 @@ struct Item {
     bool is_fetched = false;
   };
 
+  std::vector<std::uint64_t> words;   ///< The program's parameters.
   std::vector<std::uint64_t> values;  ///< The program's Outputs.
   std::vector<Output> outputs;
   std::vector<std::shared_ptr<Allocation>> arrays;  ///< Those that may turn out to hold a result.
@@ -53,6 +54,7 @@ class Job final : public Execution, public std::enable_shared_from_this<Job> {
   Prepared::Variant* variant = nullptr;
   std::vector<Item> results;
   std::vector<std::uint64_t> frames;
+  std::vector<ReadBack> read_back;
   std::vector<Transfer> downloads;
   std::vector<std::shared_ptr<void>> kept_alive;
   bool borrows = false;  ///< It touches the caller's host memory.
@@ -62,6 +64,8 @@ class Job final : public Execution, public std::enable_shared_from_this<Job> {
   /// Memory for the life of the job.
   std::uint64_t scratch(std::uint64_t bytes);
   std::byte* pinned_scratch(std::uint64_t bytes);
+  /// Runs the prologue on an item's words, which takes its arrays, and adds the downloads of `read_back`.
+  void lay_out(std::size_t index);
 
   /// Queues the work. What would block is left to a helper thread, unless `may_block`.
   void submit(const RunOptions& options, bool may_block);
@@ -79,6 +83,7 @@ class Job final : public Execution, public std::enable_shared_from_this<Job> {
   [[nodiscard]] const Error* error_of(std::size_t item) const;
   [[nodiscard]] const Error* first_error() const;
 
+  std::atomic<std::uint64_t> rounds = 0;
   std::optional<double> device_microseconds;
   std::vector<std::uint64_t> stepwise_loops;  ///< Stands in for the values of a sequence that had no pipeline.
 
@@ -89,6 +94,7 @@ class Job final : public Execution, public std::enable_shared_from_this<Job> {
   [[nodiscard]] bool has_stopped() const override;
   void wait() override;
   std::uint64_t argument_table(std::span<const std::uint64_t> words) override;
+  void count_rounds(std::uint64_t more) override { rounds.fetch_add(more, std::memory_order_relaxed); }
   void begin_step(std::string_view name) override;
 
  private:
@@ -113,10 +119,22 @@ class Job final : public Execution, public std::enable_shared_from_this<Job> {
   void quarantine(const Error& cause);
   void give_up_place();
 
+  // job_layout.cpp
+  void lay_out_read(std::size_t index, const ReadBack& wanted);
+  bool enlarge_queue(Item& item, const Fault& fault) const;
+  /// If a queue was full and may grow, makes the job ready to run again.
+  bool grow_queues();
+
   // job_work.cpp
+
   void prepare_lane();
   void enqueue() noexcept;
   void queue_work();
+  [[nodiscard]] bool may_go_on() const;
+  void begin_attempt();
+  void queue_steps_and_reads();
+  void clear_statuses();
+  [[nodiscard]] std::optional<Fault> posted_fault(std::size_t item) const;
   void queue_fill(const Fill& fill);
   void queue_transfer(Transfer& transfer, bool is_upload);
   [[nodiscard]] bool is_large(const Transfer& transfer) const;
@@ -142,6 +160,7 @@ class Job final : public Execution, public std::enable_shared_from_this<Job> {
   std::size_t mailbox_bytes_ = 0;
   unsigned generation_;
   bool is_timed_ = false, is_driven_ = false, has_fresh_status_ = false, has_run_ = false, has_waited_ = false;
+  bool has_drained_ = false;  ///< Queueing ended with a wait of its own.
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -104,6 +104,34 @@ void Job::queue_work() {
     for (Transfer& upload : uploads) queue_transfer(upload, true);
   }
   for (const Copy& copy : copies) stream().copy(copy.to, copy.from, copy.bytes);
+  if (is_timed_) stream().mark(marks::start);
+  begin_attempt();
+  queue_steps_and_reads();
+  // The reads are queued before it is known that the run is complete, so that one which is takes a single wait.
+  while (may_go_on()) {
+    wait();
+    const bool is_paused = (mailbox(0).skip & abi::paused) != 0 && !has_stopped();
+    if (!is_paused) {
+      // An interrupt that growing has just wiped from the statuses is still seen here.
+      has_drained_ = is_interrupted_ || !grow_queues() || is_interrupted_;
+      if (has_drained_) break;
+      begin_attempt();
+    }
+    queue_steps_and_reads();
+  }
+  if (foreign_stream_) stream().lead_foreign(*foreign_stream_);
+}
+
+bool Job::may_go_on() const {
+  return !results.empty() && (prepared->entry->may_grow || variant->executable->may_pause());
+}
+
+void Job::clear_statuses() {
+  stream().fill(lane_->status.address(), results.size() * sizeof(abi::Status), 0, 1);
+  stream().synchronize();
+}
+
+void Job::begin_attempt() {
   for (std::size_t item = 0; item < results.size(); ++item) {
     if (!results[item].error) continue;  // This item of a batch failed on the host, so the device must skip it.
     stream().fill(frame(item)[abi::StatusSlot], 1, abi::interrupted, sizeof(abi::interrupted));
@@ -111,7 +139,9 @@ void Job::queue_work() {
   }
   if (log_ != 0) stream().fill(log_, abi::log_header, 0, 1);
   has_run_ = true;
-  if (is_timed_) stream().mark(marks::start);
+}
+
+void Job::queue_steps_and_reads() {
   if (!results.empty()) {
     const Phase phase("launch");
     variant->executable->run(*this);
@@ -119,7 +149,6 @@ void Job::queue_work() {
   }
   if (is_timed_) stream().mark(marks::finish);
   for (Transfer& download : downloads) queue_transfer(download, false);
-  if (foreign_stream_) stream().lead_foreign(*foreign_stream_);
 }
 
 void Job::queue_fill(const Fill& fill) {
@@ -214,14 +243,20 @@ void Job::collect() {
   }
 }
 
+std::optional<Fault> Job::posted_fault(std::size_t item) const {
+  const abi::Mailbox& posted = mailbox(item);
+  if (posted.site == 0) return std::nullopt;
+  return Fault{&prepared->entry->program.sites[variant->executable->plan.sites[posted.site - 1]], posted.first,
+               posted.second};
+}
+
 void Job::collect_item(std::size_t index) {
   const Entry& entry = *prepared->entry;
   const passes::Plan& plan = variant->executable->plan;
   const abi::Mailbox& posted = mailbox(index);
   Item& item = results[index];
   const std::vector<std::shared_ptr<Allocation>> arrays = std::move(item.arrays);
-  if (posted.site != 0 && !item.error)
-    item.error = entry.program.sites[plan.sites[posted.site - 1]].error(posted.first, posted.second);
+  if (const auto fault = item.error ? std::nullopt : posted_fault(index)) item.error = fault->error();
   if (item.error) return;
   const auto* const written = pointer_to<const std::uint64_t>(address_of(&posted) + sizeof posted);
   item.values.resize(plan.outputs.size());

@@ -85,8 +85,8 @@ std::uint64_t Prologue::array_bytes(const passes::Array& array, const Register& 
       array.where.resolve());
 }
 
-void Prologue::run(std::span<const std::uint64_t> arguments, std::span<std::uint64_t> frame,
-                   const Allocator& allocate) const {
+std::optional<Fault> Prologue::run(std::span<const std::uint64_t> arguments, std::span<std::uint64_t> frame,
+                                   const Allocator& allocate) const {
   std::optional<StandardFloats> floats;
   if (uses_floats_) floats.emplace();
   thread_local std::vector<Register> scratch;
@@ -105,11 +105,12 @@ void Prologue::run(std::span<const std::uint64_t> arguments, std::span<std::uint
       case Op::Set: registers[instruction.in[0]] = registers[instruction.in[1]]; break;
       case Op::Check:
         if (first.bits != 0) break;
-        throw program_.sites[instruction.immediate].error(registers[instruction.in[1]].bits,
-                                                          registers[instruction.in[2]].bits);
+        return Fault{&program_.sites[instruction.immediate], registers[instruction.in[1]].bits,
+                     registers[instruction.in[2]].bits};
       case Op::Allocate: {
-        const std::uint64_t address =
-            allocate(instruction.immediate, array_bytes(program_.arrays[instruction.immediate], first));
+        const std::uint64_t address = allocate(instruction.immediate == passes::device_scratch
+                                                   ? first.bits
+                                                   : array_bytes(program_.arrays[instruction.immediate], first));
         registers[at] = {address, address};
         break;
       }
@@ -125,6 +126,7 @@ void Prologue::run(std::span<const std::uint64_t> arguments, std::span<std::uint
         at = instruction.jump;
     }
   }
+  return std::nullopt;
 }
 
 }  // namespace gyre::runtime

@@ -7,16 +7,19 @@
 
 namespace gyre::runtime {
 
+using passes::Fault;
+
 /// Runs a plan's prologue on the host, once for each submission. Thread-safe.
 class Prologue {
  public:
-  /// Gives the address of memory for this many bytes of the program's nth array.
-  using Allocator = std::function<std::uint64_t(std::size_t array, std::uint64_t bytes)>;
+  /// Gives the address of this many bytes.
+  using Allocator = std::function<std::uint64_t(std::uint64_t bytes)>;
 
   Prologue(const ir::Function& code, const passes::Program& program);
 
-  /// Throws the error of a check that fails, or of a length that overflows.
-  void run(std::span<const std::uint64_t> arguments, std::span<std::uint64_t> frame, const Allocator& allocate) const;
+  /// Gives the first check that fails. Throws if a length overflows.
+  [[nodiscard]] std::optional<Fault> run(std::span<const std::uint64_t> arguments, std::span<std::uint64_t> frame,
+                                         const Allocator& allocate) const;
 
  private:
   struct Instruction {

@@ -276,11 +276,12 @@ class Describer {
 
   void bind_pipeline(const RunOptions& options) {
     key_ += ir::digest_of(code_.function).view();
-    const std::shared_ptr<Prepared> prepared = session_.sequences.get(key_, [&] {
+    const std::shared_ptr<Prepared> prepared = session_.built.get(key_, [&] {
       const auto entry = std::make_shared<Entry>(finished_pipeline());
       entry->is_sequence = true;
       return std::make_shared<Prepared>(session_.core, entry);
     });
+    job_->prepared = prepared;
     if (!only_prepare_) bind_items(*job_, prepared, std::array{std::span<const Argument>(arguments_)}, false, options);
   }
 

@@ -47,8 +47,9 @@ class Session {
   }
 
   const std::shared_ptr<Core> core;
-  /// By the shape of the sequence. Each keeps the entries whose addresses are in its key alive.
-  Memo<std::string, Prepared> sequences{most_prepared};
+  /// The pipelines of sequences and drains, by their shape. Each keeps the entries whose addresses are in its key
+  /// alive.
+  Memo<std::string, Prepared> built{most_prepared};
 
  private:
   static constexpr std::size_t most_prepared = 256;

@@ -11,7 +11,9 @@ namespace {
 class Stepper {
  public:
   Stepper(Session& session, const RunOptions& options)
-      : session_(session), deadline_(options.timeout ? std::optional(Clock::now() + *options.timeout) : std::nullopt) {}
+      : session_(session),
+        deadline_(options.timeout ? std::optional(Clock::now() + *options.timeout) : std::nullopt),
+        iteration_limit_(options.iteration_limit) {}
 
   /// `loop` numbers the first repeat_until in `sequence`. Gives the number after its last.
   std::size_t run(const Sequence& sequence, std::size_t loop, bool is_skipped) {
@@ -80,7 +82,7 @@ class Stepper {
       arguments.back().value = Argument::Borrowed{copy};
       if (parameter.type.is_mutable()) written.emplace_back(*buffer, copy);
     }
-    RunOptions options;
+    RunOptions options{.iteration_limit = iteration_limit_};
     if (deadline_) options.timeout = std::max(Seconds(0), Seconds(*deadline_ - Clock::now()));
     Internals::prepared(prepared).run_list(arguments, options);
     for (const auto& [buffer, copy] : written) buffer.write(copy);
@@ -88,6 +90,7 @@ class Stepper {
 
   Session& session_;
   std::optional<std::chrono::time_point<Clock, Seconds>> deadline_;
+  std::optional<std::uint64_t> iteration_limit_;
 };
 
 }  // namespace

@@ -18,6 +18,8 @@ inline constexpr std::size_t operations = 2'000'000;
 inline constexpr std::size_t value_bytes = 16U << 20;
 /// Scalars in one by-value argument or result of an entry, or in one `print`.
 inline constexpr std::size_t passed_scalars = 4096;
+/// Scalars in one reduction.
+inline constexpr std::size_t reduced_scalars = 64;
 inline constexpr std::size_t lanes = 1024;
 /// The most that any chip has; a device checks its own.
 inline constexpr std::size_t shared_bytes = 227U << 10;

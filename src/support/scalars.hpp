@@ -37,6 +37,8 @@ class StandardFloats {
   std::memcpy(&bits, from, type.size());
   return type == Type::Bool && bits != 0 ? 1 : bits;
 }
+/// A bool is a byte in memory, and any byte but 0 is true.
+[[nodiscard]] inline Type stored_type(Type type) { return type == Type::Bool ? Type::U8 : type; }
 [[nodiscard]] Type unsigned_type(std::size_t bytes);
 
 /// The least and greatest finite values.

@@ -110,6 +110,42 @@ TEST_P(Built, ProgramsRunAndPrintAsTextThatRunsTheSame) {
   }
 }
 
+/// Each item n leaves n - 1 behind, and stands for the product of 1 to n.
+Function factorials() {
+  Builder k = Builder::kernel("step");
+  const auto work = k.queue_parameter<u32>("work");
+  const auto sum = k.reduction<u64>("sum");
+  k.for_each_item(work, [&](const Value<u32>& n) {
+    const auto product = k.reduction<u64>("product", 1, [](const auto& a, const auto& b) { return a * b; });
+    k.spread<u32>(1, n + 1, [&](const Value<u32>& factor) { product.accumulate(cast<u64>(factor)); });
+    sum.accumulate(product.result());
+    k.when(n > 1, [&] { work.push(n - 1); });
+  });
+  const Function step = k.finish();
+
+  Builder b = Builder::pipeline("factorials");
+  const auto top = b.parameter<u32>("top");
+  const auto sums = b.result_queue<u64>("sums", 1);
+  const auto waiting = b.queue<u32>("waiting", 2);
+  waiting.push(0);
+  waiting.clear();
+  waiting.push(top);
+  waiting.push(waiting.items()[0] - 2);
+  b.loop_while([&] { return waiting.size() > 0; }, [&] { sums.push(b.call<u64>(step, waiting)); });
+  return b.finish();
+}
+
+TEST_P(Built, QueuesSpreadsAndReductionsRunAndPrint) {
+  const Module module = make_module({factorials()});
+  for (const Module& one : {module, compiled(module.text())}) {
+    EXPECT_EQ(device.run(one["factorials"], 5).read<u64>("sums"), (std::vector<u64>{126, 26, 7, 2, 1}));
+  }
+  Builder b = Builder::kernel("k");
+  EXPECT_ERROR(Type, "cannot be reduced", b.reduction<float>("r", Combine::Or));
+  const auto stray = b.reduction<u32>("r");
+  EXPECT_ERROR(Type, "between one and its domain", stray.accumulate(1));
+}
+
 TEST(Builder, RefusesWhatTheLanguageDoes) {
   const auto kernel = [](const auto& body) {
     Builder b = Builder::kernel("k");

@@ -1,7 +1,7 @@
 // The tests that are data files.
 //
-// tests/programs/*.gyre run on each device. `// run: ENTRY NAME=VALUE...` starts a run, and the lines after it say
-// what it gives: `// NAME = VALUE`, `// prints: LINE` or `// fails: PART OF THE MESSAGE`.
+// tests/programs/*.gyre run on each device, and under each loop strategy. `// run: ENTRY NAME=VALUE...` starts a run,
+// and the lines after it say what it gives: `// NAME = VALUE`, `// prints: LINE` or `// fails: PART OF THE MESSAGE`.
 //
 // tests/diagnostics/*.txt and tests/passes/*.txt hold cases: a program, a line `--- ...`, the whole expected output,
 // and a line `===`. GYRE_TEST_REWRITE=1 rewrites the expected outputs, for a person to read the difference.
@@ -82,7 +82,7 @@ class Programs : public testing::TestWithParam<std::tuple<std::string, std::stri
 
 TEST_P(Programs, GiveWhatTheirCommentsSay) {
   const auto [name, file] = GetParam();
-  if (name == "cuda") {
+  if (name != "cpu") {
     REQUIRE_GPU();
   }
   std::vector<std::string> printed;
@@ -121,7 +121,7 @@ TEST_P(Programs, GiveWhatTheirCommentsSay) {
 std::string stem(const std::string& file) { return std::filesystem::path(file).stem(); }
 
 INSTANTIATE_TEST_SUITE_P(, Programs,
-                         testing::Combine(testing::Values("cpu", "cuda"), testing::ValuesIn(files_in("programs"))),
+                         testing::Combine(testing::ValuesIn(loop_devices()), testing::ValuesIn(files_in("programs"))),
                          [](const auto& test) {
                            return std::get<0>(test.param) + "_" + stem(std::get<1>(test.param));
                          });
@@ -134,8 +134,11 @@ std::string output_of(const std::string& program, const std::string& what) {
     const passes::Program& lowered = Internals::entry(module[module.main_entry_names().back()])->program;
     if (what == "optimise") return ir::print(passes::remove_dead_clears(passes::optimise(lowered.body)));
     std::string steps;
-    for (const passes::Step& step : passes::split(lowered).steps) {
-      constexpr std::array kinds{"launch", "foreign", "fill", "copy", "if", "repeat", "loop"};
+    const LoopStrategy loops = what.ends_with("host") ? LoopStrategy::Host : LoopStrategy::Auto;
+    const passes::Plan plan = passes::split(lowered, {.loops = loops});
+    for (const LoopChoice& choice : plan.loops) steps += choice.describe() + "\n";
+    for (const passes::Step& step : plan.steps) {
+      constexpr std::array kinds{"launch", "foreign", "fill", "copy", "persistent", "if", "repeat", "loop", "graph"};
       steps += kinds[step.kind] +
                (step.kind == passes::Step::Launch ? " " + step.name + " #" + std::to_string(step.kernel) : "") +
                (step.end != 0 ? " until step " + std::to_string(step.end) : "") + "\n";

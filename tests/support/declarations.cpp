@@ -8,9 +8,10 @@
 
 namespace {
 
+using gyre::cuda::ConditionalNode;
 using gyre::cuda::KernelNode;
 
-/// We write an int for each of cuda.h's enums, and KernelNode for its struct; all else must be the same type.
+/// We write an int for each of cuda.h's enums, and our own for its structs; all else must be the same type.
 template <class Ours, class Theirs>
 constexpr bool same_type() {
   if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
@@ -19,6 +20,8 @@ constexpr bool same_type() {
     return std::is_same_v<Ours, int> && sizeof(Theirs) == sizeof(int);
   } else if constexpr (std::is_same_v<Ours, const KernelNode>) {
     return std::is_same_v<Theirs, const CUDA_KERNEL_NODE_PARAMS_v2>;
+  } else if constexpr (std::is_same_v<Ours, ConditionalNode>) {
+    return std::is_same_v<Theirs, CUgraphNodeParams>;
   } else {
     return std::is_same_v<Ours, Theirs>;
   }
@@ -49,5 +52,12 @@ SAME_OFFSET(parameters, kernelParams)
 SAME_OFFSET(extra, extra)
 SAME_OFFSET(kernel, kern)
 SAME_OFFSET(context, ctx)
+
+static_assert(sizeof(ConditionalNode) == sizeof(CUgraphNodeParams));
+static_assert(offsetof(ConditionalNode, handle) == offsetof(CUgraphNodeParams, conditional.handle));
+static_assert(offsetof(ConditionalNode, kind) == offsetof(CUgraphNodeParams, conditional.type));
+static_assert(offsetof(ConditionalNode, size) == offsetof(CUgraphNodeParams, conditional.size));
+static_assert(offsetof(ConditionalNode, bodies) == offsetof(CUgraphNodeParams, conditional.phGraph_out));
+static_assert(offsetof(ConditionalNode, context) == offsetof(CUgraphNodeParams, conditional.ctx));
 
 }  // namespace

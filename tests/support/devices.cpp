@@ -8,8 +8,16 @@
 
 namespace gyre::test {
 
+std::vector<std::string> loop_devices() {
+  return {"cpu", "cuda_persistent", "cuda_persistent_sliced", "cuda_graph", "cuda_graph_sliced", "cuda_host"};
+}
+
 Device open(const std::string& name, DeviceOptions options) {
-  options.name = name;
+  options.name = name.substr(0, name.find('_'));
+  for (const LoopStrategy strategy : {LoopStrategy::Persistent, LoopStrategy::Graph, LoopStrategy::Host}) {
+    if (name.find(name_of(strategy)) != std::string::npos) options.loops = strategy;
+  }
+  if (name.ends_with("_sliced")) options.slice = Seconds(0);
   if (!options.cache_folder) options.cache_folder = "";
   return Device::open(options);
 }
@@ -22,7 +30,7 @@ std::optional<std::string> missing_gpu() {
 }
 
 void OnDevice::SetUp() {
-  if (GetParam() == "cuda") {
+  if (GetParam() != "cpu") {
     REQUIRE_GPU();
   }
   device = open(GetParam());

@@ -17,7 +17,7 @@ using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 using U32s = std::vector<u32>;
 
-/// With no disk cache, unless the options name one.
+/// With no disk cache, unless the options name one. `name` may also be one of loop_devices().
 Device open(const std::string& name, DeviceOptions options = {});
 /// Why there is no GPU, or nothing if there is one.
 std::optional<std::string> missing_gpu();
@@ -41,6 +41,12 @@ class OnDevice : public testing::TestWithParam<std::string> {
 
 #define ON_EACH_DEVICE(suite) \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("cpu", "cuda"), [](const auto& device) { return device.param; })
+
+/// The CPU, and the GPU with each strategy forced. A `_sliced` one pauses its loops whenever it can.
+std::vector<std::string> loop_devices();
+
+#define UNDER_EACH_STRATEGY(suite) \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(loop_devices()), [](const auto& device) { return device.param; })
 
 /// Compiles, and checks that the printed text is the same module. Leaves the PTX in GYRE_TEST_PTX_DIR for ptxas.
 Module compiled(const std::string& text, const std::string& name = "test.gyre");

@@ -133,121 +133,129 @@ Status intercept(const std::string& name, Arguments... arguments) {
 }
 
 #define FAKE(name, ...)                                                           \
-  {                                                                               \
+  do {                                                                            \
     const auto body = __VA_ARGS__;                                                \
     driver.name = [](auto... arguments) {                                         \
       return intercept<std::remove_const_t<decltype(body)>>(#name, arguments...); \
     };                                                                            \
-  }
+  } while (false)
 
 void fake_devices(cuda::Driver& driver) {
   driver.cuGetErrorName = [](Status status, const char** name) {
     *name = status == cuda::invalid_value ? "THE_FIRST_ERROR" : "A_LATER_ERROR";
     return cuda::success;
   };
-  FAKE(cuDeviceGetCount, [](int* count) { *count = 1; })
-  FAKE(cuDeviceGet, [](int* device, int) { *device = 0; })
-  FAKE(cuDeviceGetName, [](char* name, int, int) { std::memcpy(name, "Fake", 5); })
-  FAKE(cuDeviceTotalMem, [](std::size_t* bytes, int) { *bytes = std::size_t{1} << 30; })
+  FAKE(cuDeviceGetCount, [](int* count) { *count = 1; });
+  FAKE(cuDeviceGet, [](int* device, int) { *device = 0; });
+  FAKE(cuDeviceGetName, [](char* name, int, int) { std::memcpy(name, "Fake", 5); });
+  FAKE(cuDeviceTotalMem, [](std::size_t* bytes, int) { *bytes = std::size_t{1} << 30; });
   FAKE(cuDeviceGetAttribute, [](int* value, int which, int) {
     *value = which == cuda::capability_major   ? fake->sm / 10
              : which == cuda::capability_minor ? fake->sm % 10
              : which == cuda::processor_count  ? 4
                                                : 65536;
-  })
-  FAKE(cuDevicePrimaryCtxRetain, [](CUctx_st**, int) { ++fake->contexts; })
-  FAKE(cuDevicePrimaryCtxRelease, [](int) { --fake->contexts; })
-  FAKE(cuCtxPushCurrent, [](CUctx_st*) { ++context_depth; })
-  FAKE(cuCtxPopCurrent, [](CUctx_st**) { --context_depth; })
-  FAKE(cuThreadExchangeStreamCaptureMode, [](int*) {})
+  });
+  FAKE(cuDevicePrimaryCtxRetain, [](CUctx_st**, int) { ++fake->contexts; });
+  FAKE(cuDevicePrimaryCtxRelease, [](int) { --fake->contexts; });
+  FAKE(cuCtxPushCurrent, [](CUctx_st*) { ++context_depth; });
+  FAKE(cuCtxPopCurrent, [](CUctx_st**) { --context_depth; });
+  FAKE(cuThreadExchangeStreamCaptureMode, [](int*) {});
   FAKE(cuMemAlloc,
-       [](Address* address, std::size_t bytes) { return allocate(*reinterpret_cast<std::uint64_t*>(address), bytes); })
+       [](Address* address, std::size_t bytes) { return allocate(*reinterpret_cast<std::uint64_t*>(address), bytes); });
   FAKE(cuMemHostAlloc, [](void** address, std::size_t bytes, unsigned) {
     return allocate(*reinterpret_cast<std::uint64_t*>(address), bytes);
-  })
-  FAKE(cuMemFree, [](Address address) { release(address); })
-  FAKE(cuMemFreeHost, [](void* address) { release(address_of(address)); })
+  });
+  FAKE(cuMemFree, [](Address address) { release(address); });
+  FAKE(cuMemFreeHost, [](void* address) { release(address_of(address)); });
 }
 
 void fake_streams(cuda::Driver& driver) {
-  FAKE(cuStreamCreate, [](CUstream_st** stream, unsigned) { *stream = own<CUstream_st>(fake->queues.emplace_back()); })
-  FAKE(cuStreamDestroy, [](CUstream_st* stream) { destroy(stream); })
+  FAKE(cuStreamCreate, [](CUstream_st** stream, unsigned) { *stream = own<CUstream_st>(fake->queues.emplace_back()); });
+  FAKE(cuStreamDestroy, [](CUstream_st* stream) { destroy(stream); });
   FAKE(cuStreamSynchronize, [](CUstream_st* stream) {
     complete(use<Queue>(stream), use<Queue>(stream).done + use<Queue>(stream).work.size());
-  })
+  });
   // Each look moves the work on by one, so that polling ends.
   FAKE(cuStreamQuery, [](CUstream_st* stream) {
     auto& queue = use<Queue>(stream);
     if (queue.work.empty()) return cuda::success;
     complete(queue, queue.done + 1);
     return cuda::not_ready;
-  })
-  FAKE(cuEventCreate, [](CUevent_st** event, unsigned) { *event = own<CUevent_st>(fake->marks.emplace_back()); })
-  FAKE(cuEventDestroy, [](CUevent_st* event) { destroy(event); })
+  });
+  FAKE(cuEventCreate, [](CUevent_st** event, unsigned) { *event = own<CUevent_st>(fake->marks.emplace_back()); });
+  FAKE(cuEventDestroy, [](CUevent_st* event) { destroy(event); });
   FAKE(cuEventRecord, [](CUevent_st* event, CUstream_st* stream) {
     auto& queue = use<Queue>(stream);
     use<FakeDriver::Mark>(event) = {&queue, queue.done + queue.work.size(), queue.follows};
-  })
+  });
   FAKE(cuEventSynchronize, [](CUevent_st* event) {
     if (const auto& mark = use<FakeDriver::Mark>(event); mark.queue != nullptr) complete(*mark.queue, mark.position);
-  })
-  FAKE(cuEventElapsedTime, [](float* time, CUevent_st*, CUevent_st*) { *time = 1; })
+  });
+  FAKE(cuEventElapsedTime, [](float* time, CUevent_st*, CUevent_st*) { *time = 1; });
   FAKE(cuStreamWaitEvent, [](CUstream_st* stream, CUevent_st* event, unsigned) {
     FakeDriver::Mark mark = use<FakeDriver::Mark>(event);
     mark.follows[mark.queue] = mark.position;
     for (const auto& [other, position] : mark.follows)
       use<Queue>(stream).follows[other] = std::max(position, use<Queue>(stream).follows[other]);
     enqueue(stream, {[mark] { complete(*mark.queue, mark.position); }});
-  })
+  });
   FAKE(cuMemcpyAsync, [](Address to, Address from, std::size_t bytes, CUstream_st* stream) {
     enqueue(stream,
             {[=] { std::memcpy(pointer_to(to), pointer_to(from), bytes); }, touched(from, bytes), touched(to, bytes)});
-  })
-  FAKE(cuMemsetD8Async, [](auto... arguments) { enqueue_fill(arguments...); })
-  FAKE(cuMemsetD16Async, [](auto... arguments) { enqueue_fill(arguments...); })
-  FAKE(cuMemsetD32Async, [](auto... arguments) { enqueue_fill(arguments...); })
+  });
+  FAKE(cuMemsetD8Async, [](auto... arguments) { enqueue_fill(arguments...); });
+  FAKE(cuMemsetD16Async, [](auto... arguments) { enqueue_fill(arguments...); });
+  FAKE(cuMemsetD32Async, [](auto... arguments) { enqueue_fill(arguments...); });
 }
 
-void fake_kernels(cuda::Driver& driver){
-    FAKE(cuLinkCreate,
-         [](unsigned, int*, void**, CUlinkState_st** link) { *link = own<CUlinkState_st>(fake->texts.emplace_back()); })
-        FAKE(cuLinkAddData, [](CUlinkState_st* link, int, void* ptx, std::size_t bytes,
-                               auto...) { use<std::string>(link).assign(static_cast<char*>(ptx), bytes); })
-            FAKE(cuLinkComplete,
-                 [](CUlinkState_st* link, void** image, std::size_t* bytes) {
-                   *image = use<std::string>(link).data();
-                   *bytes = use<std::string>(link).size();
-                 }) FAKE(cuLinkDestroy, [](CUlinkState_st* link) { destroy(link); })
-                FAKE(cuModuleLoadData,
-                     [](CUmod_st** module, const void* image) {
-                       *module = own<CUmod_st>(
-                           fake->texts.emplace_back(fake->loaded.emplace_back(static_cast<const char*>(image))));
-                     }) FAKE(cuModuleUnload, [](CUmod_st* module) { destroy(module); })
-    // A function is the number of its parameters.
-    FAKE(cuModuleGetFunction,
-         [](CUfunc_st** function, CUmod_st* module, const char* name) {
-           const std::string& ptx = use<std::string>(module);
-           const std::size_t start = ptx.find(std::string(name) + "(");
-           const std::string parameters = ptx.substr(start, ptx.find(')', start) - start);
-           *function =
-               reinterpret_cast<CUfunc_st*>(&fake->numbers.emplace_back(std::ranges::count(parameters, ',') + 1));
-         }) FAKE(cuFuncSetAttribute,
-                 [](auto...) {}) FAKE(cuLaunchKernel,
-                                      [](CUfunc_st* function, unsigned blocks, unsigned, unsigned, unsigned, unsigned,
-                                         unsigned, unsigned, CUstream_st* stream, void** parameters, void**) {
-                                        enqueue_kernel(function, blocks, stream, parameters);
-                                      }) FAKE(cuGraphCreate,
-                                              [](CUgraph_st** graph, unsigned) {
-                                                *graph = own<CUgraph_st>(fake->numbers.emplace_back());
-                                              }) FAKE(cuGraphDestroy, [](CUgraph_st* graph) { destroy(graph); })
-        FAKE(cuGraphAddKernelNode, [](CUgraphNode_st**, CUgraph_st* graph, auto...) { ++use<std::size_t>(graph); })
-            FAKE(cuGraphInstantiateWithFlags,
-                 [](CUgraphExec_st** graph, auto...) { *graph = own<CUgraphExec_st>(fake->numbers.emplace_back()); })
-                FAKE(cuGraphExecKernelNodeSetParams, [](CUgraphExec_st* graph, auto...) { use<std::size_t>(graph); })
-                    FAKE(cuGraphLaunch,
-                         [](CUgraphExec_st* graph, CUstream_st* stream) {
-                           enqueue(stream, {[graph] { use<std::size_t>(graph); }});
-                         }) FAKE(cuGraphExecDestroy, [](CUgraphExec_st* graph) { destroy(graph); })}
+void fake_kernels(cuda::Driver& driver) {
+  FAKE(cuLinkCreate,
+       [](unsigned, int*, void**, CUlinkState_st** link) { *link = own<CUlinkState_st>(fake->texts.emplace_back()); });
+  FAKE(cuLinkAddData, [](CUlinkState_st* link, int, void* ptx, std::size_t bytes, auto...) {
+    use<std::string>(link).assign(static_cast<char*>(ptx), bytes);
+  });
+  FAKE(cuLinkComplete, [](CUlinkState_st* link, void** image, std::size_t* bytes) {
+    *image = use<std::string>(link).data();
+    *bytes = use<std::string>(link).size();
+  });
+  FAKE(cuLinkDestroy, [](CUlinkState_st* link) { destroy(link); });
+  FAKE(cuModuleLoadData, [](CUmod_st** module, const void* image) {
+    *module = own<CUmod_st>(fake->texts.emplace_back(fake->loaded.emplace_back(static_cast<const char*>(image))));
+  });
+  FAKE(cuModuleUnload, [](CUmod_st* module) { destroy(module); });
+  // A function is the number of its parameters.
+  FAKE(cuModuleGetFunction, [](CUfunc_st** function, CUmod_st* module, const char* name) {
+    const std::string& ptx = use<std::string>(module);
+    const std::size_t start = ptx.find(std::string(name) + "(");
+    const std::string parameters = ptx.substr(start, ptx.find(')', start) - start);
+    *function = reinterpret_cast<CUfunc_st*>(&fake->numbers.emplace_back(std::ranges::count(parameters, ',') + 1));
+  });
+  FAKE(cuFuncSetAttribute, [](auto...) {});
+  FAKE(cuLaunchKernel,
+       [](CUfunc_st* function, unsigned blocks, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+          CUstream_st* stream, void** parameters, void**) { enqueue_kernel(function, blocks, stream, parameters); });
+  FAKE(cuGraphCreate, [](CUgraph_st** graph, unsigned) { *graph = own<CUgraph_st>(fake->numbers.emplace_back()); });
+  FAKE(cuGraphDestroy, [](CUgraph_st* graph) { destroy(graph); });
+  FAKE(cuOccupancyMaxActiveBlocksPerMultiprocessor, [](int* blocks, auto...) { *blocks = 1; });
+  FAKE(cuLaunchCooperativeKernel, [](CUfunc_st* function, unsigned blocks, unsigned, unsigned, unsigned, unsigned,
+                                     unsigned, unsigned, CUstream_st* stream, void** parameters) {
+    if (blocks > fake->most_cooperative_blocks) return cuda::cooperative_too_large;
+    enqueue_kernel(function, blocks, stream, parameters);
+    return cuda::success;
+  });
+  FAKE(cuGraphConditionalHandleCreate, [](auto...) {});
+  FAKE(cuGraphAddNode, [](CUgraphNode_st**, CUgraph_st*, CUgraphNode_st* const*, std::size_t,
+                          cuda::ConditionalNode* node) { node->bodies = &fake->loop_body; });
+  FAKE(cuGraphAddKernelNode, [](CUgraphNode_st**, CUgraph_st* graph, auto...) {
+    if (graph != fake->loop_body) ++use<std::size_t>(graph);
+  });
+  FAKE(cuGraphInstantiateWithFlags,
+       [](CUgraphExec_st** graph, auto...) { *graph = own<CUgraphExec_st>(fake->numbers.emplace_back()); });
+  FAKE(cuGraphExecKernelNodeSetParams, [](CUgraphExec_st* graph, auto...) { use<std::size_t>(graph); });
+  FAKE(cuGraphLaunch,
+       [](CUgraphExec_st* graph, CUstream_st* stream) { enqueue(stream, {[graph] { use<std::size_t>(graph); }}); });
+  FAKE(cuGraphExecDestroy, [](CUgraphExec_st* graph) { destroy(graph); });
+}
 
 cuda::Driver table;
 
@@ -258,7 +266,7 @@ FakeDriver::FakeDriver() {
   fake_devices(table);
   fake_streams(table);
   fake_kernels(table);
-  table.version = 12000;
+
   table.generation = fork_generation();
 }
 
@@ -268,6 +276,7 @@ FakeDriver::~FakeDriver() {
 }
 
 Device FakeDriver::open(DeviceOptions options) {
+  table.version = fake->version;
   options.name = "cuda";
   if (!options.cache_folder) options.cache_folder = "";
   return open_device(options, []() -> const cuda::Driver& { return table; });

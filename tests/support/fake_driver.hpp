@@ -34,6 +34,9 @@ class FakeDriver {
   bool fails_for_good = false;
   std::string fail_next;  ///< The next call of this name fails.
   int sm = 90;
+  int version = 12000;
+  unsigned most_cooperative_blocks = 4;
+  CUgraph_st* loop_body = nullptr;
   std::size_t memory_limit = std::size_t{1} << 30;
 
   // What a test reads.

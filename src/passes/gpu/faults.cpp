@@ -27,7 +27,7 @@ std::vector<std::uint32_t> round_costs(const Function& code) {
     if (code.code[at].op != Op::End) continue;
     auto [opener, cost] = open.back();
     open.pop_back();
-    if (code.code[opener].op == Op::Loop) {
+    if (code.code[opener].op == Op::Loop && code.code[opener].loop().kind != LoopHint::Rounds) {
       const std::uint64_t trips = code.code[opener].loop().most_trips;
       const bool is_short =
           trips != 0 && (trips * cost <= poll_interval || code.code[opener].loop().kind == LoopHint::Rolled);
@@ -64,10 +64,16 @@ class FaultRecorder : Rewriter {
         check(at);
       } else if (inst.op == Op::Log) {
         log(at);
+      } else if (inst.op == Op::Quit) {
+        break_if(inst.immediate == 0 ? operand(at, 0) : apply(Op::Or, {operand(at, 0), negate(is_clean())}), whole_);
       } else {
-        if (inst.op == Op::End && strides(regions.parent(at))) poll();
+        // Most threads never go round a striding loop, so it pays only when they do.
+        if (inst.op == Op::End && strides(regions.parent(at)) && costs[regions.parent(at)] != 0)
+          tick(costs[regions.parent(at)]);
         copy(at);
         if (costs[at] != 0 && !strides(at)) tick(costs[at]);
+        if (inst.op == Op::Loop && inst.loop().kind == LoopHint::Rounds)
+          set(budget_, constant(Type::I32, poll_interval));
       }
     }
     end();
@@ -108,10 +114,7 @@ class FaultRecorder : Rewriter {
 
   void log(std::uint32_t at) {
     std::vector<Value> record{convert(add(site_base, constant(Type::U32, source.code[at].immediate)), Type::U64)};
-    for (const Value value : operands(at)) {
-      record.push_back(
-          convert(type(value).is_float() ? bitcast(value, unsigned_type(type(value).size())) : value, Type::U64));
-    }
+    for (const Value value : operands(at)) record.push_back(to_word(value));
     when(is_clean(), [&] {
       const Value start = update(AtomicOp::Add, Order::Relaxed, Type::U64, log_address, 0, {u64(8 * record.size())});
       // The log has room for one longest record past its limit.

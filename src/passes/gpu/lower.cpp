@@ -16,9 +16,8 @@ Function read_arguments_from_table(const Function& code) {
   const Value own = out.add(table, out.apply(Op::Mul, {out.convert(out.special(Special::Item), Type::U64), stride}));
   for (std::uint32_t at = 0; at < code.parameter_count(); ++at) {
     const Type type = code.code[at].type;
-    const Access access{.displacement = 8 * at, .alignment = 8, .unchanging = true};
-    const Value stored =
-        out.emit(Op::Read, type == Type::Bool ? Type::U8 : type, {own, out.u64(0), out.boolean(true)}, pack(access));
+    const Access access{.displacement = 8 * at, .alignment = 8, .sharing = Sharing::Unchanging};
+    const Value stored = out.emit(Op::Read, stored_type(type), {own, out.u64(0), out.boolean(true)}, pack(access));
     out.replace(at, out.convert(stored, type));
   }
   out.copy(code.parameter_count(), code.size());
@@ -27,16 +26,16 @@ Function read_arguments_from_table(const Function& code) {
 
 }  // namespace
 
-ThreadCode lower(const Kernel& kernel, bool from_table) {
+ThreadCode lower(const Kernel& kernel) {
   const StandardFloats floats;
   ThreadCode code = assign_threads(kernel);
   Function& body = code.body;
-  body = verified(expand_memory_ops(verified(std::move(body), "assign_threads"), code.geometry.threads),
-                  "expand_memory_ops");
+  body = combine_contended_atomics(verified(std::move(body), "assign_threads"));
+  body = verified(expand_memory_ops(body, code.geometry), "expand_memory_ops");
   body = verified(merge_accesses(optimise(body)), "merge_accesses");
   body = verified(expand_counted_loops(body, [](std::uint32_t) { return true; }), "expand_counted_loops");
   body = verified(record_faults(body, kernel.gate), "record_faults");
-  if (from_table) body = read_arguments_from_table(body);
+  if (kernel.from_table) body = read_arguments_from_table(body);
   body = optimise(body);
   for (const Inst& inst : body.code) code.geometry.shared_bytes += inst.op == Op::Shared ? inst.storage().bytes : 0;
   return code;

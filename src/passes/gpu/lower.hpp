@@ -10,6 +10,7 @@ struct Geometry {
   std::uint32_t threads = 1;
   std::uint32_t work_per_block = 0;  ///< Iterations or groups; 0 for scalar code, which takes one block.
   std::uint32_t shared_bytes = 0;
+  std::uint32_t least_threads = 0;  ///< A persistent kernel takes any power of two from this to `threads`.
 };
 
 struct ThreadCode {
@@ -17,15 +18,22 @@ struct ThreadCode {
   Geometry geometry;
 };
 
-/// With `from_table`, the kernel takes the address of its arguments and the distance between those of two items.
-[[nodiscard]] ThreadCode lower(const Kernel& kernel, bool from_table);
+[[nodiscard]] ThreadCode lower(const Kernel& kernel);
 
 /// Replaces the kernel's domain by one thread's share of it.
 [[nodiscard]] ThreadCode assign_threads(const Kernel& kernel);
 
+/// The same for a kernel whose Persist is at `region`.
+[[nodiscard]] ThreadCode write_persistent(const ir::Function& kernel, std::uint32_t region);
+
+/// Finds, while domains can still be seen, the atomics that many lanes aim at one address.
+[[nodiscard]] ir::Function mark_contended_atomics(ir::Function kernel);
+/// Makes one atomic of each such for a warp.
+[[nodiscard]] ir::Function combine_contended_atomics(ir::Function code);
+
 /// Spells out what PTX has no instruction for: clearing memory, and float minima and maxima in atomics.
 /// Marks the reads of memory that stays unchanged.
-[[nodiscard]] ir::Function expand_memory_ops(const ir::Function& code, std::uint32_t threads);
+[[nodiscard]] ir::Function expand_memory_ops(const ir::Function& code, const Geometry& geometry);
 
 /// Makes faults data: a thread keeps its first in registers and reports it when it ends. Adds the polls that end
 /// long loops after a fault or an interrupt, and writes `print` to the log.

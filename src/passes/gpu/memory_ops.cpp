@@ -43,14 +43,14 @@ Value float_extremum(Rewriter& out, std::uint32_t at) {
 
 }  // namespace
 
-Function expand_memory_ops(const Function& code, std::uint32_t threads) {
+Function expand_memory_ops(const Function& code, const Geometry& geometry) {
   const Regions regions(code);
   std::uint32_t in_own_loop_until = 0;
   Rewriter out(code);
   for (std::uint32_t at = 0; at < code.size(); ++at) {
     const Inst& inst = code.code[at];
     out.here = inst.where;
-    if (is_loop(inst.op) && inst.loop().kind != LoopHint::Strides)
+    if (is_loop(inst.op) && inst.loop().kind < LoopHint::Rolled)
       in_own_loop_until = std::max(in_own_loop_until, regions.end(at));
     if (inst.op == Op::Update && inst.type.is_float() &&
         (inst.access().atomic == AtomicOp::Min || inst.access().atomic == AtomicOp::Max)) {
@@ -62,12 +62,15 @@ Function expand_memory_ops(const Function& code, std::uint32_t threads) {
     const Value made = out.copy(at);
     if (inst.op == Op::Private && inst.storage().uninit == 0) clear(out, made, inst.storage().bytes, out.u32(0), 1);
     if (inst.op == Op::Shared && inst.storage().uninit == 0) {
-      clear(out, made, inst.storage().bytes, out.special(Special::Thread), threads);
+      clear(out, made, inst.storage().bytes, out.special(Special::Thread), geometry.threads);
       out.emit(Op::Barrier);
     }
     if (inst.op == Op::Read && code.is(code.operands(at)[0], Op::Pointer)) {
       Access access = inst.access();
-      access.unchanging = code[code.operands(at)[0]].immediate == static_cast<std::uint64_t>(Use::Reads);
+      // What one step of a persistent kernel only reads, another may write.
+      const bool is_read_only =
+          code[code.operands(at)[0]].immediate == static_cast<std::uint64_t>(Use::Reads) && geometry.least_threads == 0;
+      access.sharing = is_read_only ? Sharing::Unchanging : Sharing::Unknown;
       out.function.code[made.id].immediate = pack(access);
     }
   }

@@ -56,9 +56,9 @@ std::uint32_t choose_width(const std::vector<Stream>& streams, std::size_t cost)
 
 }  // namespace
 
-Streams find_streams(const Function& kernel, const Regions& regions, std::uint32_t map) {
+Streams find_streams(const Function& kernel, const Regions& regions, std::uint32_t map, std::uint32_t only_width) {
   Streams found;
-  for (std::uint32_t at = 0; at < kernel.size(); ++at) found.strides.push_back(stride_of(kernel, found, at, map));
+  for (std::uint32_t at = 0; at < regions.end(map); ++at) found.strides.push_back(stride_of(kernel, found, at, map));
 
   struct Candidate {
     Stream stream;
@@ -71,6 +71,10 @@ Streams find_streams(const Function& kernel, const Regions& regions, std::uint32
   for (std::uint32_t at = map + 1; at < regions.end(map); ++at) {
     const Inst& inst = kernel.code[at];
     const std::span<const Value> in = kernel.operands(at);
+    if (inst.op == Op::Merge) {
+      at = regions.end(at);
+      continue;
+    }
     const bool is_ordered = inst.op == Op::Fence || (inst.op == Op::Update && inst.access().order != Order::Relaxed);
     const bool may_alias = is_access(inst.op) && !kernel.is(in[0], Op::Pointer);
     if (is_loop(inst.op) || is_ordered || may_alias || inst.op == Op::Log) return found;
@@ -115,7 +119,8 @@ Streams find_streams(const Function& kernel, const Regions& regions, std::uint32
       found.streams.push_back(std::move(stream));
   }
   if (found.streams.empty()) return found;
-  const std::uint32_t width = choose_width(found.streams, cost);
+  const std::uint32_t best = choose_width(found.streams, cost);
+  const std::uint32_t width = best > 1 && only_width != 0 ? only_width : best;
   std::erase_if(found.streams, [&](const Stream& stream) { return is_neighbour(kernel, stream.offset, width); });
   // What stays narrow is spread `width` times thinner over a warp, so it must not be most of the traffic.
   if (3 * found.streams.size() >= candidates.size() && !found.streams.empty()) found.width = width;

@@ -30,6 +30,8 @@ struct Streams {
   [[nodiscard]] std::uint64_t stride(ir::Value value) const { return value.is_constant() ? 0 : strides[value.id]; }
 };
 
-[[nodiscard]] Streams find_streams(const ir::Function& kernel, const ir::Regions& regions, std::uint32_t map);
+/// Unless `only_width` is 0, the width is that or 1.
+[[nodiscard]] Streams find_streams(const ir::Function& kernel, const ir::Regions& regions, std::uint32_t map,
+                                   std::uint32_t only_width);
 
 }  // namespace gyre::passes::gpu

@@ -1,264 +1,145 @@
+#include "passes/gpu/threads.hpp"
+
 #include <algorithm>
 
-#include "ir/builder.hpp"
-#include "passes/gpu/lower.hpp"
-#include "passes/gpu/streams.hpp"
+#include "passes/passes.hpp"
 
 namespace gyre::passes::gpu {
 namespace {
 
 using namespace ir;
 
-constexpr std::uint32_t map_threads = 256;
-
-class ThreadAssigner : Rewriter {
- public:
-  ThreadAssigner(const Kernel& kernel, std::uint32_t domain)
-      : Rewriter(kernel.body),
-        regions_(source),
-        domain_(domain),
-        stop_(regions_.end(domain)),
-        strides_(kernel.strides) {}
-
-  ThreadCode run() {
-    copy(0, domain_);
-    here = source.code[domain_].where;
-    extents_ = operands(domain_);
-    const Geometry geometry = source.code[domain_].op == Op::Groups ? groups() : map();
-    return {finish(), geometry};
-  }
-
- private:
-  Value wide(Special which) { return convert(special(which), Type::U64); }
-
-  void loop(Value begin, Value limit, Value step, LoopHint hint, const auto& body) {
-    body(emit(Op::For, Type::U64, {begin, limit, step}, pack(hint)));
-    end();
-  }
-
-  Value block_number() { return strides_ ? wide(Special::Block) : add(wide(Special::Block), {abi::FirstBlockSlot}); }
-
-  /// Runs `body` for `first` if it is below `limit`; if the kernel strides, also for those that later grids would take.
-  void share(Value first, Value limit, std::uint64_t per_block, const auto& body) {
-    if (strides_) return loop(first, limit, scale(wide(Special::Blocks), per_block), {LoopHint::Strides}, body);
-    when(apply(Op::Lt, {first, limit}), [&] { body(first); });
-  }
-
-  /// Copies the instructions of the body that `chosen` leaves to it, for the iteration at `indices`.
-  void body(std::span<const Value> indices, const auto& chosen) {
-    for (std::uint32_t at = domain_ + 1; at < stop_; ++at) {
-      if (source.code[at].op == Op::Index) {
-        replace(at, indices[source.code[at].immediate]);
-      } else if (chosen(at)) {
-        copy(at);
-      }
+/// Lanes must go round such a loop together, which takes it in its plain form.
+Function expand_loops_around_spreads(const Function& kernel) {
+  const Regions regions(kernel);
+  std::vector<bool> is_chosen(kernel.size());
+  for (std::uint32_t map = 0; map < kernel.size(); ++map) {
+    if (kernel.code[map].op != Op::Map) continue;
+    for (const SharedSpread& spread : find_shared_spreads(kernel, regions, map)) {
+      for (std::uint32_t region = regions.parent(spread.at); region != map; region = regions.parent(region))
+        is_chosen[region] = true;
     }
   }
-  void body(std::span<const Value> indices) {
-    body(indices, [](std::uint32_t) { return true; });
-  }
-
-  Geometry groups() {
-    const auto lanes = static_cast<std::uint32_t>(source.code[domain_].immediate);
-    const Value lane = apply(Op::Min, special(Special::Thread), lanes - 1);  // Tells `simplify` its range.
-    const Value first = block_number();
-    share(first, extents_[0], 1, [&](Value group) {
-      // The last group's readers must be done before this one writes the same shared memory.
-      if (std::ranges::any_of(source.code, [](const Inst& inst) { return inst.op == Op::Shared; })) {
-        when(apply(Op::Ne, {group, first}), [&] { emit(Op::Barrier); });
-      }
-      body(std::array{group, lane});
-    });
-    return {lanes, 1};
-  }
-
-  /// The position on each axis of iteration number `linear`.
-  std::vector<Value> position(Value linear) {
-    std::vector<Value> indices(extents_.size());
-    for (std::size_t axis = extents_.size() - 1; axis > 0; --axis) {
-      const Value outer = apply(Op::Div, {linear, extents_[axis]});
-      indices[axis] = apply(Op::Sub, {linear, apply(Op::Mul, {outer, extents_[axis]})});
-      linear = outer;
-    }
-    indices[0] = linear;
-    return indices;
-  }
-
-  /// A warp takes 32 * width iterations. If all its threads find their share whole, in range and aligned, each does
-  /// its own `width` at once, unchecked. Otherwise they take turns, so that their narrow accesses still coalesce.
-  Geometry map() {
-    streams_ = find_streams(source, regions_, domain_);
-    const std::uint32_t width = streams_.width;
-    Value total = extents_[0];
-    for (std::size_t axis = 1; axis < extents_.size(); ++axis) total = apply(Op::Mul, {total, extents_[axis]});
-    const Value thread = special(Special::Thread);
-    const std::uint32_t per_block = map_threads * width;
-    const Value block = scale(block_number(), per_block);
-    const auto one = [&](Value linear) { body(position(linear)); };
-    if (width == 1) {
-      share(add(block, convert(thread, Type::U64)), total, per_block, one);
-      return {map_threads, per_block};
-    }
-    const Value lane = convert(apply(Op::And, thread, warp_size - 1), Type::U64);
-    const Value warp = convert(scale(apply(Op::And, thread, ~(warp_size - 1)), width), Type::U64);
-    share(add(block, warp), total, per_block, [&](Value tile) {
-      const Value linear = add(tile, scale(lane, width));
-      std::vector<Value> first = position(linear);
-      const Value is_fast = can_go_wide(linear, total, first);
-      when(
-          apply(Op::Eq, emit(Op::Ballot, Type::U32, {negate(is_fast)}), 0), [&] { wide_iterations(first); },
-          [&] {
-            const Value limit = apply(Op::Min, {total, add(tile, u64(std::uint64_t{warp_size} * width))});
-            loop(add(tile, lane), limit, u64(warp_size), {LoopHint::Rolled, width}, one);
-          });
-    });
-    return {map_threads, per_block};
-  }
-
-  /// Computes, for one iteration, all that does not need the body to run.
-  void regular_values(std::span<const Value> indices) {
-    body(indices, [&](std::uint32_t at) { return streams_.strides[at] != Streams::irregular; });
-  }
-
-  std::vector<Value> advanced(std::vector<Value> indices, std::uint32_t by) {
-    indices.back() = add(indices.back(), constant(type(indices.back()), by));
-    for (Value& index : indices) index = convert(index, Type::U64);
-    return indices;
-  }
-
-  Value can_go_wide(Value linear, Value total, const std::vector<Value>& first) {
-    const std::uint32_t reach = streams_.width - 1;
-    const std::vector<Value> last = advanced(first, reach);
-    Value fits = both(apply(Op::Lt, {add(linear, u64(reach)), total}), apply(Op::Lt, {last.back(), extents_.back()}));
-    if (streams_.prefers_narrow_index) fits = both(fits, apply(Op::Le, last.back(), UINT32_MAX));
-
-    std::vector<Value> moving;  // Values of the source that must not wrap on the way.
-    for (const Value test : streams_.range_tests) moving.push_back(source.operand(test, 0));
-    for (const Stream& stream : streams_.streams) {
-      const bool is_scaled = source.is(stream.offset, Op::Mul) && source.type(stream.offset) == Type::U64;
-      moving.push_back(is_scaled ? source.operand(stream.offset, 0) : stream.offset);
-    }
-    std::erase_if(moving, [&](Value value) { return streams_.stride(value) == 0 || source.is(value, Op::Index); });
-
-    regular_values(first);
-    std::vector<Value> starts;
-    starts.reserve(moving.size());
-    for (const Value value : moving) starts.push_back(convert(mapped(value), Type::U64));
-    // Every element is aligned to its size, so OR-ing the addresses' low bits tests them all at once.
-    Value misaligned = u32(0);
-    for (const Stream& stream : streams_.streams) {
-      const bool is_at_index =
-          extents_.size() == 1 &&
-          (source.is(stream.offset, Op::Index) ||
-           (source.is(stream.offset, Op::Mul) && source.is(source.operand(stream.offset, 0), Op::Index)));
-      const Value address = is_at_index ? mapped(stream.root) : add(mapped(stream.root), mapped(stream.offset));
-      misaligned = apply(Op::Or, {misaligned, apply(Op::And, convert(address, Type::U32), alignment(stream) - 1U)});
-    }
-    fits = both(fits, apply(Op::Eq, misaligned, 0));
-
-    regular_values(last);
-    for (std::size_t i = 0; i < moving.size(); ++i) {
-      const Value finish = convert(mapped(moving[i]), Type::U64);
-      const Value covers = apply(Op::Eq, apply(Op::Sub, {finish, starts[i]}), reach * streams_.stride(moving[i]));
-      fits = both(fits, both(apply(Op::Lt, {starts[i], finish}), covers));
-    }
-    for (const Value test : streams_.range_tests) {
-      fits = both(fits, apply(Op::Lt, {mapped(source.operand(test, 0)), mapped(source.operand(test, 1))}));
-    }
-    return fits;
-  }
-
-  [[nodiscard]] std::uint8_t alignment(const Stream& stream) const {
-    return static_cast<std::uint8_t>(std::min<std::size_t>(16, stream.type.size() * streams_.width));
-  }
-
-  /// A stream's elements live in cells while the iterations run: loaded before them, and stored after.
-  struct Staged {
-    Value root, offset;
-    std::vector<Value> elements{}, is_dirty{};
-  };
-
-  [[nodiscard]] std::uint64_t element_access(const Stream& stream, std::uint32_t k) const {
-    return pack(Access{static_cast<std::uint32_t>(k * stream.type.size()), alignment(stream)});
-  }
-
-  Staged stage(const Stream& stream) {
-    Staged staged{mapped(stream.root), mapped(stream.offset)};
-    for (std::uint32_t k = 0; k < streams_.width; ++k) {
-      staged.elements.push_back(
-          stream.is_read
-              ? emit(Op::Read, stream.type, {staged.root, staged.offset, boolean(true)}, element_access(stream, k))
-              : constant(stream.type, 0));
-    }
-    for (Value& element : staged.elements) {
-      element = variable(element);
-      staged.is_dirty.push_back(variable(boolean(false)));
-    }
-    return staged;
-  }
-
-  void write_back(const Stream& stream, const Staged& staged) {
-    std::vector<Value> elements;
-    std::vector<Value> is_dirty;
-    Value all_dirty = boolean(true);
-    for (std::uint32_t k = 0; k < streams_.width; ++k) {
-      elements.push_back(get(staged.elements[k]));
-      is_dirty.push_back(get(staged.is_dirty[k]));
-      all_dirty = both(all_dirty, is_dirty.back());
-    }
-    const auto write_each = [&](bool is_guarded) {
-      for (std::uint32_t k = 0; k < streams_.width; ++k) {
-        emit(Op::Write, {}, {staged.root, staged.offset, is_guarded ? is_dirty[k] : boolean(true), elements[k]},
-             element_access(stream, k));
-      }
-    };
-    when(all_dirty, [&] { write_each(false); }, [&] { write_each(true); });
-  }
-
-  void wide_iterations(std::vector<Value> first) {
-    if (streams_.prefers_narrow_index) first.back() = convert(first.back(), Type::U32);
-    regular_values(advanced(first, 0));
-    std::vector<Staged> staged;
-    std::unordered_map<std::uint32_t, std::size_t> stream_of;
-    for (const Stream& stream : streams_.streams) {
-      for (const std::uint32_t access : stream.accesses) stream_of[access] = staged.size();
-      staged.push_back(stage(stream));
-    }
-    for (std::uint32_t k = 0; k < streams_.width; ++k) {
-      body(advanced(first, k), [&](std::uint32_t at) {
-        const auto stream = stream_of.find(at);
-        if (std::ranges::find(streams_.range_tests, Value{at}) != streams_.range_tests.end()) {
-          replace(at, boolean(true));
-        } else if (stream == stream_of.end()) {
-          return true;
-        } else if (source.code[at].op == Op::Read) {
-          replace(at, get(staged[stream->second].elements[k]));
-        } else {
-          set(staged[stream->second].elements[k], operand(at, 3));
-          set(staged[stream->second].is_dirty[k], operand(at, 2));
-        }
-        return false;
-      });
-    }
-    for (std::size_t i = 0; i < staged.size(); ++i) {
-      if (streams_.streams[i].is_written) write_back(streams_.streams[i], staged[i]);
-    }
-  }
-
-  Regions regions_;
-  std::uint32_t domain_, stop_;
-  bool strides_;
-  std::vector<Value> extents_;
-  Streams streams_;
-};
+  return expand_counted_loops(kernel, [&](std::uint32_t at) { return is_chosen[at]; });
+}
 
 }  // namespace
 
+std::uint32_t ThreadWriter::write_domain(std::uint32_t domain, Team team) {
+  domain_ = domain;
+  team_ = team;
+  here = source.code[domain].where;
+  extents_ = operands(domain);
+  if (source.code[domain].op == Op::Groups) {
+    groups();
+    return 1;
+  }
+  total_ = iteration_count(*this, extents_);
+  spreads_ = find_shared_spreads(source, regions, domain);
+  const std::optional<Reduction> reduction = Reduction::of(source, regions, domain);
+  const std::vector<AtomicOp> atomics = reduction ? reduction->atomics() : std::vector<AtomicOp>();
+  const bool is_ordered = reduction && atomics.empty();
+  streams_ = find_streams(source, regions, domain, is_ordered ? long_run : 0);
+  if (is_ordered) {
+    ordered_map(*reduction);
+    return abi::map_threads;
+  }
+  if (reduction) reduction->declare(*this);
+  spreads_.empty() ? map() : spreading_map();
+  if (reduction) add_to_tally(*reduction, atomics);
+  return spreads_.empty() ? abi::map_threads * streams_.width : abi::map_threads / most_helpers;
+}
+
+std::vector<Value> ThreadWriter::shuffle(Values values, Value from) {
+  for (Value& value : values) value = shuffle(value, from);
+  return values;
+}
+
+Value ThreadWriter::block_number() {
+  const Value block = wide(special(Special::Block));
+  return team_.blocks ? block : add(block, {abi::FirstBlockSlot});
+}
+
+/// Runs `body` for `first` if it is below `limit`; if the kernel strides, also for those that later grids would take.
+void ThreadWriter::share(Value first, Value limit, Value per_block, const std::function<void(Value)>& body) {
+  if (team_.blocks)
+    return count(first, limit, wide(apply(Op::Mul, {team_.blocks, per_block})), body, {LoopHint::Strides});
+  when(apply(Op::Lt, {first, limit}), [&] { body(first); });
+}
+
+void ThreadWriter::copy_invariants(std::uint32_t until) {
+  const std::vector<bool> is_invariant = find_invariants(source, regions, domain_);
+  for (std::uint32_t at = domain_ + 1; at < until; ++at) {
+    if (is_invariant[at]) copy(at);
+  }
+}
+
+/// Copies the instructions of the body that `chosen` leaves to it, for the iteration at `indices`.
+void ThreadWriter::body(std::span<const Value> indices, const std::function<bool(std::uint32_t)>& chosen) {
+  for (std::uint32_t at = domain_ + 1; at < regions.end(domain_); ++at) {
+    const Op op = source.code[at].op;
+    if (op == Op::Index) {
+      replace(at, indices[source.code[at].immediate]);
+    } else if (op == Op::Merge) {
+      at = regions.end(at);
+    } else if (op != Op::Partial && (!chosen || chosen(at))) {
+      copy(at);
+    }
+  }
+}
+
+void ThreadWriter::groups() {
+  const Value lane =
+      apply(Op::Min, special(Special::Thread), source.code[domain_].immediate - 1);  // Tells `simplify` its range.
+  const Value first = block_number();
+  const auto code = std::span(source.code).subspan(domain_, regions.end(domain_) - domain_);
+  share(first, extents_[0], u32(1), [&](Value group) {
+    // The last group's readers must be done before this one writes the same shared memory.
+    if (std::ranges::count(code, Op::Shared, &Inst::op) != 0)
+      when(apply(Op::Ne, {group, first}), [&] { emit(Op::Barrier); });
+    body(std::array{group, lane});
+  });
+}
+
+/// A warp takes 32 * width iterations. If all its threads find their share whole, in range and aligned, each does
+/// its own `width` at once, unchecked. Otherwise they take turns, so that their narrow accesses still coalesce.
+void ThreadWriter::map() {
+  const std::uint32_t width = streams_.width;
+  const Value thread = special(Special::Thread);
+  const Value per_block = scale(team_.threads, width);
+  const Value block = apply(Op::Mul, {block_number(), wide(per_block)});
+  const auto one = [&](Value linear) { iteration(linear); };
+  if (width == 1) return share(add(block, wide(thread)), total_, per_block, one);
+
+  const Value own = wide(lane());
+  share(add(block, wide(scale(apply(Op::And, thread, ~(warp_size - 1)), width))), total_, per_block, [&](Value tile) {
+    const Value linear = add(tile, scale(own, width));
+    const Values first = position(*this, extents_, linear);
+    when(
+        negate(any_lane(negate(can_go_wide(linear, first)))), [&] { wide_iterations(first); },
+        [&] {
+          const Value limit = apply(Op::Min, {total_, add(tile, u64(std::uint64_t{warp_size} * width))});
+          count(add(tile, own), limit, u64(warp_size), one, {LoopHint::Rolled, width});
+        });
+  });
+}
+
 ThreadCode assign_threads(const Kernel& kernel) {
-  const std::vector<Inst>& code = kernel.body.code;
-  const auto domain = std::ranges::find_if(code, [](const Inst& inst) { return is_domain(inst.op); });
-  if (domain == code.end()) return {kernel.body, {}};
-  return ThreadAssigner(kernel, static_cast<std::uint32_t>(domain - code.begin())).run();
+  const bool spreads = std::ranges::any_of(kernel.body.code, &Inst::is_spread);
+  const Function body = mark_contended_atomics(spreads ? expand_loops_around_spreads(kernel.body) : kernel.body);
+  const auto region =
+      std::ranges::find_if(body.code, [](const Inst& inst) { return is_domain(inst.op) || inst.op == Op::Persist; });
+  if (region == body.code.end()) return {body, {}};
+  const auto at = static_cast<std::uint32_t>(region - body.code.begin());
+  if (region->op == Op::Persist) return write_persistent(body, at);
+
+  ThreadWriter out(body);
+  out.copy(0, at);
+  const std::uint32_t threads =
+      region->op == Op::Groups ? static_cast<std::uint32_t>(region->immediate) : abi::map_threads;
+  const std::uint32_t work =
+      out.write_domain(at, {kernel.strides ? out.special(Special::Blocks) : Value(), out.u32(threads)});
+  return {out.finish(), {threads, work}};
 }
 
 }  // namespace gyre::passes::gpu

@@ -1,0 +1,360 @@
+// A pipeline's loop as one kernel. Every thread runs the scalar code for itself, so a step costs one barrier and
+// nothing is broadcast. The first block goes on alone while steps are small, and for scalar code that touches memory;
+// the others then sleep at the grid barrier. To wake them it saves the loop's variables, with the point that it has
+// reached, and they walk to that point past all other code. A launch that follows a pause starts in the same way.
+#include <algorithm>
+#include <map>
+
+#include "passes/gpu/pieces.hpp"
+#include "passes/gpu/threads.hpp"
+#include "support/limits.hpp"
+
+namespace gyre::passes::gpu {
+namespace {
+
+using namespace ir;
+
+/// Who is running the loop.
+enum Mode : std::uint8_t {
+  Together,
+  Leaving,  ///< The first block; but others may still be reading the last step's totals.
+  Alone,
+};
+
+/// The room holds the point to wake at, or 0 to end; the point of a pause; and then the variables.
+constexpr std::uint32_t wake_point = 0, pause_point = 8, saved_cells = 16;
+
+/// Waking the grid costs two barriers, so one block takes over only after some small steps in a row. If one of them
+/// turns out slow, as few iterations with long ranges do, it takes twice as many the next time.
+constexpr std::uint32_t first_patience = 4, most_patience = 1U << 16, slow_cycles = 8000;
+/// The rounds between two looks at the clock and the stop word double while looks come sooner than this.
+constexpr std::uint64_t look_nanoseconds = 500'000;
+constexpr std::uint32_t first_interval = 2, longest_interval = 1024;
+
+class PersistentWriter : ThreadWriter {
+ public:
+  PersistentWriter(const Function& kernel, std::uint32_t region)
+      : ThreadWriter(kernel), region_(region), pieces_(*this, regions, region + 1, regions.end(region), domains()) {}
+
+  ThreadCode run() {
+    const auto groups = std::ranges::find(source.code, Op::Groups, &Inst::op);
+    const auto lanes = static_cast<std::uint32_t>(groups == source.code.end() ? 0 : groups->immediate);
+    copy(0, region_);
+    here = source.code[region_].where;
+    threads_ = lanes != 0 ? u32(lanes) : special(Special::Threads);
+    declare_own_cells();
+    quit_if_stopped();
+
+    finished_ = emit(Op::Block);
+    when(is_first_block_, [&] { begin_slice(); });
+    sleep_ = emit(Op::Loop, {}, {}, pack(LoopHint{LoopHint::Rounds}));
+    when(negate(is_first_block_), [&] {
+      grid_barrier();
+      set(resume_, read(Type::U32, room_, wake_point));
+      quit_if(is_running());
+      set(mode_, u32(Together));
+    });
+    for (const Pieces::Piece& piece : pieces_.all) {
+      here = source.code[piece.begin].where;
+      piece.kind == Pieces::Piece::Code   ? scalar_code(piece)
+      : piece.kind == Pieces::Piece::Stop ? step(piece)
+                                          : marker(piece);
+    }
+    go_on_alone();
+    emit(Op::Break, {}, {finished_});
+    end();
+    end();
+    when(is_first_thread(), [&] {
+      write(room_, wake_point, u32(0));
+      arrive();
+    });
+    return {finish(),
+            {.threads = lanes != 0 ? lanes : std::uint32_t{limits::lanes},
+             .least_threads = lanes != 0 ? lanes : abi::map_threads}};
+  }
+
+ private:
+  static constexpr Value status{abi::StatusSlot}, mailbox{abi::MailboxSlot};
+
+  [[nodiscard]] std::vector<std::uint32_t> domains() const {
+    std::vector<std::uint32_t> all;
+    for (std::uint32_t at = 0; at < source.size(); ++at) {
+      if (is_domain(source.code[at].op)) all.push_back(at);
+    }
+    return all;
+  }
+
+  void declare_own_cells() {
+    room_ = operand(region_, 0);
+    is_first_block_ = apply(Op::Eq, special(Special::Block), 0);
+    board_ = emit(Op::Shared, Type::U64, {}, pack(Storage{16, 1}));
+    resume_ = named(variable(u32(0)), "resume");
+    mode_ = named(variable(u32(Alone)), "mode");
+    patience_ = variable(u32(first_patience));
+    interval_ = variable(u32(first_interval));
+    rounds_ = variable(u32(0));
+    began_ = special(Special::Nanoseconds);
+    last_look_ = variable(began_);
+    own_cells_ = {calm_ = variable(u32(0)), until_look_ = variable(u32(first_interval)), patience_};
+    for (std::uint32_t at = region_; at < source.size(); ++at) {
+      if (source.code[at].op == Op::Tally) own_cells_.push_back(phases_[at] = variable(u32(0)));
+    }
+  }
+
+  Value is_running() { return apply(Op::Eq, get(resume_), 0); }
+  Value is_in(Mode mode) { return apply(Op::Eq, get(mode_), mode); }
+  void quit_if_faulted() { emit(Op::Quit, {}, {boolean(false)}, 1); }
+  void quit_if_stopped() {
+    quit_if(apply(Op::Ne, update(AtomicOp::Load, Order::Relaxed, Type::U32, status, offsetof(abi::Status, stop)), 0));
+  }
+
+  // Barriers. A thread leaves only once the stop word is set or about to be. Its block follows at the next barrier
+  // without arriving at the grid's, and those that wait there poll the word as every long loop does.
+
+  void block_barrier() { quit_if(apply(Op::Ne, {emit(Op::GroupCount, Type::U32), threads_})); }
+
+  /// All arrivals together flip the top bit and leave the others zero, so the word needs no resetting.
+  Value arrive() {
+    const Value first = apply(Op::Sub, {u32(0x80000001), special(Special::Blocks)});
+    return update(AtomicOp::Add, Order::Release, Type::U32, status, offsetof(abi::Status, barrier),
+                  {select(is_first_block_, first, u32(1))});
+  }
+
+  void poll_barrier(const auto& is_over) {
+    const Value polls = emit(Op::Loop);
+    break_if(is_over(update(AtomicOp::Load, Order::Acquire, Type::U32, status, offsetof(abi::Status, barrier))), polls);
+    end();
+  }
+
+  void meet_other_blocks() {
+    when(is_first_thread(), [&] {
+      const Value before = arrive();
+      poll_barrier([&](Value now) { return apply(Op::Ge, apply(Op::Xor, {now, before}), 0x80000000); });
+    });
+    block_barrier();
+  }
+
+  void grid_barrier() {
+    block_barrier();
+    meet_other_blocks();
+  }
+
+  void go_on_alone() {
+    when(negate(is_first_block_), [&] { emit(Op::Continue, {}, {sleep_}); });
+    set(mode_, apply(Op::Max, get(mode_), Leaving));
+  }
+
+  /// Tallies are reused after two more steps, so those may not run before every other block is asleep.
+  void await_sleepers() {
+    if (phases_.empty()) return;
+    when(is_first_thread(), [&] {
+      poll_barrier([&](Value now) {
+        return apply(Op::Eq, {apply(Op::And, add(now, u32(1)), 0x7FFFFFFF), special(Special::Blocks)});
+      });
+    });
+    block_barrier();
+  }
+
+  // Points, at which the loop can be taken up. Each is named by its position in the source.
+
+  Values cells_at(std::uint32_t point) {
+    Values cells = own_cells_;
+    std::ranges::copy(pieces_.live_cells(point), std::back_inserter(cells));
+    return cells;
+  }
+
+  void save(std::uint32_t point, std::uint32_t kind) {
+    when(is_first_thread(), [&] {
+      write(room_, kind, u32(point));
+      std::uint32_t offset = saved_cells;
+      for (const Value cell : cells_at(point)) write(room_, std::exchange(offset, offset + 8), get(cell));
+    });
+  }
+
+  void restore_if_at(std::uint32_t point) {
+    when(apply(Op::Eq, get(resume_), point), [&] {
+      std::uint32_t offset = saved_cells;
+      for (const Value cell : cells_at(point)) set(cell, read(type(cell), room_, std::exchange(offset, offset + 8)));
+      set(resume_, u32(0));
+    });
+  }
+
+  void begin_slice() {
+    const Value skip = read(Type::U32, status, offsetof(abi::Status, skip));
+    when(
+        apply(Op::Eq, {skip, operand(region_, 1)}), [&] { set(resume_, read(Type::U32, room_, pause_point)); },
+        [&] { break_if(apply(Op::Ne, skip, 0), finished_); });
+    block_barrier();
+    when(is_first_thread(), [&] {
+      write(status, offsetof(abi::Status, skip), u32(0));
+      for (const auto& [at, phase] : phases_) {
+        for (std::uint32_t word = 0; word < tally_copies * source.code[at].immediate; ++word)
+          write(operand(at, 0), 8 * word, u64(0));
+      }
+    });
+    block_barrier();
+  }
+
+  /// At the start of a round.
+  void look(std::uint32_t point) {
+    set(until_look_, apply(Op::Sub, get(until_look_), 1));
+    when(apply(Op::Eq, get(until_look_), 0), [&] {
+      go_on_alone();
+      quit_if_faulted();
+      quit_if_stopped();
+      block_barrier();
+      const Value now = special(Special::Nanoseconds);
+      const auto is_later = [&](Value since, Value by) {
+        return emit(Op::GroupAny, Type::Bool, {apply(Op::Ge, {apply(Op::Sub, {now, since}), by})});
+      };
+      set(rounds_, add(get(rounds_), get(interval_)));
+      set(interval_,
+          select(is_later(get(last_look_), u64(look_nanoseconds)), apply(Op::Max, apply(Op::Div, get(interval_), 4), 1),
+                 apply(Op::Min, scale(get(interval_), 2), longest_interval)));
+      set(until_look_, get(interval_));
+      set(last_look_, now);
+      when(is_later(began_, operand(region_, 2)), [&] { pause(point); });
+    });
+  }
+
+  void pause(std::uint32_t point) {
+    set(until_look_, u32(first_interval));
+    save(point, pause_point);
+    when(is_first_thread(), [&] {
+      write(status, offsetof(abi::Status, skip), operand(region_, 1));
+      write(mailbox, offsetof(abi::Mailbox, skip), operand(region_, 1));
+      write(mailbox, offsetof(abi::Mailbox, rounds), wide(get(rounds_)));
+    });
+    emit(Op::Break, {}, {finished_});
+  }
+
+  void marker(const Pieces::Piece& piece) {
+    const std::uint32_t at = piece.begin;
+    const Op op = source.code[at].op;
+    if (op == Op::If) {
+      pieces_.bring_in(piece);
+      emit(Op::If, {}, {select(is_running(), operand(at, 0), apply(Op::Lt, get(resume_), regions.middle(at)))});
+    } else if (op == Op::Loop) {
+      emit(Op::If, {}, {apply(Op::Lt, get(resume_), regions.end(at))});
+      replace(at, emit(Op::Loop, {}, {}, pack(LoopHint{LoopHint::Rounds})));
+      when(is_running(), [&] { look(at); }, [&] { restore_if_at(at); });
+    } else {
+      copy(at);
+      if (op == Op::End && source.code[regions.parent(at)].op == Op::Loop) end();
+    }
+  }
+
+  /// This round's copy of the words. The next round's is cleared now, when nobody can still be reading it.
+  Value rotate_tally(std::uint32_t at) {
+    const auto bytes = static_cast<std::uint32_t>(8 * source.code[at].immediate);
+    const Value phase = get(phases_[at]);
+    const Value next =
+        select(apply(Op::Eq, phase, std::uint64_t{tally_copies - 1} * bytes), u32(0), add(phase, u32(bytes)));
+    set(phases_[at], next);
+    when(both(is_first_block_, is_first_thread()), [&] {
+      for (std::uint32_t offset = 0; offset < bytes; offset += 8) write(operand(at, 0), offset, u64(0), wide(next));
+    });
+    return add(operand(at, 0), wide(phase));
+  }
+
+  /// One thread touches memory for all, so that all go on with the same value whatever else changes it.
+  void touch_memory(std::uint32_t at) {
+    const Type gives = source.code[at].type;
+    go_on_alone();
+    when(is_first_thread(), [&] {
+      const Value value = copy(at);
+      if (gives != Type::Void) write(board_, 0, value);
+    });
+    block_barrier();
+    if (gives == Type::Void) return;
+    pieces_.define(at, read(gives, board_, 0));
+    emit(Op::Barrier);
+  }
+
+  void scalar_code(const Pieces::Piece& piece) {
+    pieces_.declare(piece);
+    when(is_running(), [&] {
+      pieces_.bring_in(piece);
+      for (std::uint32_t at = piece.begin; at < piece.end; ++at) {
+        const Inst& inst = source.code[at];
+        if (inst.op == Op::Tally) {
+          pieces_.define(at, rotate_tally(at));
+        } else if (inst.op == Op::Total) {
+          pieces_.define(at, read(Type::U64, operand(at, 0), static_cast<std::uint32_t>(8 * inst.immediate)));
+        } else if (is_access(inst.op) || inst.op == Op::Log) {
+          touch_memory(at);
+        } else {
+          pieces_.copy(at);
+        }
+      }
+    });
+  }
+
+  /// Whether one block would likely take less time over a step than the grid's barrier does.
+  Value is_small(std::uint32_t domain) {
+    const auto code = std::span(source.code).subspan(domain, regions.end(domain) - domain);
+    const Value work = iteration_count(*this, operands(domain));
+    if (code[0].op == Op::Groups) return apply(Op::Le, work, 1);
+    return apply(Op::Le, {work, wide(std::ranges::any_of(code, &Inst::is_spread) ? apply(Op::Div, threads_, 2)
+                                                                                 : scale(threads_, 2))});
+  }
+
+  void choose_team(const Pieces::Piece& piece) {
+    pieces_.bring_in(piece);
+    quit_if_faulted();
+    set(calm_, select(is_small(piece.begin), apply(Op::Sub, apply(Op::Max, get(calm_), 1), 1), get(patience_)));
+    when(
+        apply(Op::Or, {apply(Op::Eq, get(calm_), 0), apply(Op::Eq, special(Special::Blocks), 1)}),
+        [&] {
+          when(negate(is_in(Alone)), [&] {
+            go_on_alone();
+            await_sleepers();
+            set(mode_, u32(Alone));
+          });
+        },
+        [&] {
+          when(negate(is_in(Together)), [&] {
+            save(piece.begin, wake_point);
+            grid_barrier();
+            set(mode_, u32(Together));
+          });
+        });
+  }
+
+  void step(const Pieces::Piece& piece) {
+    when(is_running(), [&] { choose_team(piece); }, [&] { restore_if_at(piece.begin); });
+    when(is_running(), [&] {
+      pieces_.bring_in(piece);
+      const Value is_together = is_in(Together);
+      const Value began = special(Special::Cycles);
+      write_domain(piece.begin, {select(is_together, special(Special::Blocks), u32(1)), threads_});
+      quit_if_faulted();
+      block_barrier();
+      when(
+          is_together, [&] { meet_other_blocks(); },
+          [&] {
+            when(emit(Op::GroupAny, Type::Bool,
+                      {apply(Op::Gt, apply(Op::Sub, {special(Special::Cycles), began}), slow_cycles)}),
+                 [&] {
+                   set(patience_, apply(Op::Min, scale(get(patience_), 2), most_patience));
+                   set(calm_, get(patience_));
+                 });
+          });
+    });
+  }
+
+  std::uint32_t region_;
+  Pieces pieces_;
+  Value room_, threads_, is_first_block_, board_, began_, finished_, sleep_;
+  Value resume_, mode_, calm_, patience_, until_look_, interval_, rounds_, last_look_;
+  Values own_cells_;                       ///< Those of the above that every block must agree on.
+  std::map<std::uint32_t, Value> phases_;  ///< For each Tally, the offset of the copy to use next.
+};
+
+}  // namespace
+
+ThreadCode write_persistent(const Function& kernel, std::uint32_t region) {
+  return PersistentWriter(kernel, region).run();
+}
+
+}  // namespace gyre::passes::gpu

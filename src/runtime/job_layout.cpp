@@ -1,0 +1,97 @@
+// Where a run's arrays and queues go: once when it is described, and again whenever a queue must grow.
+#include <algorithm>
+
+#include "runtime/binding.hpp"
+#include "support/checked.hpp"
+#include "support/text.hpp"
+
+namespace gyre::runtime {
+
+void Job::lay_out(std::size_t index) {
+  const Entry& entry = *prepared->entry;
+  Item& item = results[index];
+  const auto allocate = [&](std::uint64_t bytes) {
+    if (entry.program.output_slots == 0 && !entry.may_grow) return scratch(bytes);
+    return item.arrays.emplace_back(std::make_shared<Allocation>(core, bytes))->address;
+  };
+  while (const std::optional<Fault> fault = variant->prologue->run(item.words, frame(index), allocate)) {
+    if (!enlarge_queue(item, *fault)) throw fault->error();
+    item.arrays.clear();
+  }
+  for (const ReadBack& wanted : read_back) lay_out_read(index, wanted);
+}
+
+void Job::lay_out_read(std::size_t index, const ReadBack& wanted) {
+  const Entry& entry = *prepared->entry;
+  Item& item = results[index];
+  const auto output = std::ranges::find(item.outputs, wanted.name, &Item::Output::name);
+  const auto result = std::ranges::find(entry.results, wanted.name, &Parameter::name);
+  const bool is_result = result != entry.results.end();
+  if (is_result && result->type.is_data()) return;  // Values always come back.
+  if (output == item.outputs.end() || (!is_result && !output->allocation) || output->wanted) {
+    refuse(entry, concat("cannot read ", ticked(wanted.name), " back"),
+           "name each result array or resident `mut` argument at most once");
+  }
+  output->wanted = wanted.range;
+  std::uint64_t address = is_result ? 0 : output->allocation->address + output->offset;
+  std::uint64_t bytes = output->count * output->element.size();
+  ByteRange range = wanted.range;
+  if (is_result) {
+    const passes::Plan& plan = variant->executable->plan;
+    const auto which = static_cast<std::size_t>(result - entry.results.begin());
+    const std::uint32_t slot = plan.outputs[entry.first_output[which]];
+    if (slot == passes::Plan::in_mailbox) return;  // Only the run will tell where it is.
+    address = frame(index)[slot];
+    bytes = (*std::ranges::find(item.arrays, address, [](const auto& array) { return array->address; }))->bytes;
+    if (entry.is_queue[which]) {
+      // A queue is mostly empty room. Beyond a little, copying that costs more than asking again for its items.
+      constexpr std::uint64_t most_guessed = 256U << 10;
+      range.offset = std::min(range.offset, bytes);
+      range.count = std::min(range.count, bytes - range.offset);
+      if (range.count > most_guessed) return;
+    }
+  }
+  range = resolve(range, bytes, ticked(wanted.name));
+  output->read_back.resize(range.count);
+  output->is_fetched = true;
+  downloads.push_back(Transfer::whole(address + range.offset, output->read_back.data(), range.count));
+}
+
+bool Job::enlarge_queue(Item& item, const Fault& fault) const {
+  const Entry& entry = *prepared->entry;
+  if (!entry.may_grow || !fault.site->queue) return false;
+  item.words[entry.program.first_capacity + *fault.site->queue] =
+      std::max(fault.first, checked_mul(fault.second, 2, "a queue"));
+  return true;
+}
+
+bool Job::grow_queues() {
+  std::optional<Fault> full;
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const std::optional<Fault> fault = results[index].error ? std::nullopt : posted_fault(index);
+    if (fault && enlarge_queue(results[index], *fault)) full = fault;
+  }
+  if (!full) return false;
+
+  // With no `mut` argument, all that the run has changed is its own, and all that it downloads are its results.
+  core->meters.queue_reruns += 1;
+  downloads.clear();
+  for (Item& item : results) {
+    item.arrays.clear();
+    for (Item::Output& output : item.outputs) output = {.name = output.name, .element = output.element};
+  }
+  try {
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      if (!results[index].error) lay_out(index);
+    }
+  } catch (const Error& error) {
+    const Error cause = full->error();
+    throw Error(error.kind, concat(cause.problem, "; it cannot grow, since ", error.problem), error.remedy,
+                cause.location);
+  }
+  std::memset(&mailbox(0), 0, results.size() * mailbox_bytes_);
+  clear_statuses();
+  return true;
+}
+
+}  // namespace gyre::runtime
