@@ -12,8 +12,9 @@ using gyre::LoopStrategy;
 constexpr std::string_view text = R"(
   fn bump(x: mut [u32], i: u64, round: u32) -> u32 {
     let at = (u32(i) + round * 256) % u32(len(x));
-    x[at] += 1;
-    return x[at];
+    let bumped = x[at] + 1;
+    x[at] = bumped;
+    return bumped;
   }
   kernel step(x: mut [u32], round: u32, goal: u32) for i in len(x) -> (more: bool by or) { more |= bump(x, i, round) < goal; }
   kernel step_to_flag(x: mut [u32], round: u32) for i in len(x) { bump(x, i, round); }

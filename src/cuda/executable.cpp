@@ -242,6 +242,10 @@ class Executor {
     describe(at, 0, 0, launch);
     launch.threads = std::max(static_cast<unsigned>(std::bit_ceil(ceil_div(wanted, sharing))), geometry.least_threads);
     launch.blocks = static_cast<unsigned>(ceil_div(wanted, launch.threads));
+    if (const char* e = getenv("X_THREADS")) {
+      launch.threads = atoi(e);
+      launch.blocks = atoi(getenv("X_BLOCKS"));
+    }
     launch.queue_as_fits(compiled_.context, stream_.handle());
     meters_.launches += 1;
   }

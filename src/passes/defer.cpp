@@ -61,8 +61,7 @@ class Deferrer : Rewriter {
       if (!ends_iteration(source, regions_, region, spread.at)) continue;
       List& list = lists.emplace_back(List{std::move(spread)});
       list.pieces = emit(Op::Allocate, Type::U64, {u64(list_capacity * list.piece_bytes())}, device_scratch);
-      list.tally =
-          emit(Op::Tally, Type::U64, {emit(Op::Allocate, Type::U64, {u64(8ULL * tally_copies)}, device_scratch)}, 1);
+      list.tally = emit(Op::Tally, Type::U64, {emit(Op::Allocate, Type::U64, {u64(8)}, device_scratch)}, 1);
     }
     std::uint32_t last = regions_.end(region);
     for (std::uint32_t at = region; at <= last; ++at) {

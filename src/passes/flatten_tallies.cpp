@@ -80,7 +80,7 @@ void Flattener::set_count(const Queue& queue, Value wanted) {
 }
 
 Value Flattener::tally(std::size_t words, std::string_view name) {
-  return emit(Op::Tally, Type::U64, {allocate(u64(tally_copies * words), 8, name)}, words);
+  return emit(Op::Tally, Type::U64, {allocate(u64(words), 8, name)}, words);
 }
 
 void Flattener::open_tallies(std::uint32_t region) {

@@ -38,8 +38,8 @@ inline constexpr std::size_t most_direct_arguments = 4096 / 8;
 inline constexpr std::uint32_t log_header = 8;
 
 inline constexpr std::uint32_t map_threads = 256;
-/// Enough for a persistent kernel to save its variables in, given the instructions of its scalar code.
-constexpr std::uint32_t persistent_room(std::uint32_t instructions) { return 16 * instructions + 128; }
+/// Enough for a persistent kernel's tallies and saved variables, neither of which can outnumber its instructions.
+constexpr std::uint32_t persistent_room(std::uint32_t instructions) { return 32 * instructions + 512; }
 
 }  // namespace abi
 

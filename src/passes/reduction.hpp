@@ -7,10 +7,6 @@
 // What both devices need to lower tallies and reductions.
 namespace gyre::passes {
 
-/// A Tally's room holds this many copies of its words, so that a persistent kernel can clear one while one is added
-/// to and one is still being read.
-inline constexpr std::uint32_t tally_copies = 3;
-
 /// The order of a kernel's reduction, which depends on its length alone. Runs of consecutive iterations are dealt to
 /// this many lanes in turn. Each lane accumulates its own in order, and the lanes are combined as a binary tree.
 inline constexpr std::uint64_t reduction_lanes = 1U << 18;

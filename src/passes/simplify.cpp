@@ -321,7 +321,7 @@ class Simplifier : Rewriter {
     if (is_natural(begin)) slot(region) = {range(begin).low, highest(type(begin))};
     if (is_natural(limit) && is_natural(begin) && range(limit).high > 0 && range(limit).high <= UINT32_MAX) {
       LoopHint hint = function[region].loop();
-      hint.most_trips = static_cast<std::uint32_t>(range(limit).high);
+      if (hint.most_trips == 0) hint.most_trips = static_cast<std::uint32_t>(range(limit).high);
       function.code[region.id].immediate = pack(hint);
     }
     assume_below(region, limit);

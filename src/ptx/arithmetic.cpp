@@ -1,5 +1,6 @@
 #include "ptx/arithmetic.hpp"
 
+#include <bit>
 #include <vector>
 
 #include "support/checked.hpp"
@@ -152,22 +153,64 @@ Operand half_op(Assembler& out, const PureOp& pure) {
                        pure.op == Op::Fma ? rounded_to_odd(out, "fma", ".f32", join(wide)) : float_op(out, widened));
 }
 
+/// A u32 or u64 divided by a constant above 0, by Granlund and Montgomery's "Division by Invariant Integers using
+/// Multiplication" (1994).
+Operand unsigned_quotient(Assembler& out, Type type, const Operand& value, std::uint64_t divisor) {
+  const auto run = [&](std::string_view name, const auto&... in) {
+    return out.make(type, concat(name, arithmetic(type)), in...);
+  };
+  const auto shift = static_cast<unsigned>(std::bit_width(divisor) - 1);
+  if (std::has_single_bit(divisor)) return run("shr", value, shift);
+  const __uint128_t power = __uint128_t{1} << (width(type) + shift);
+  if (divisor - power % divisor <= std::uint64_t{1} << shift)
+    return run("shr", run("mul.hi", value, static_cast<std::uint64_t>(power / divisor + 1)), shift);
+  // The multiplier needs one more bit than a register has, so the value is added for that bit.
+  const __uint128_t excess = (__uint128_t{2} << shift) - divisor;
+  const Operand high = run("mul.hi", value, static_cast<std::uint64_t>((excess << width(type)) / divisor + 1));
+  return run("shr", run("add", high, run("shr", run("sub", value, high), 1)), shift);
+}
+
+/// The driver's compiler runs a whole division even for a power of two.
+Operand divide_by_constant(Assembler& out, const PureOp& pure, std::uint64_t divisor) {
+  const Type type = pure.result;
+  const Type natural = type.size() == 8 ? Type::U64 : Type::U32;
+  const Operand& value = pure.in[0];
+  const auto run = [&](std::string_view name, const auto&... in) {
+    return out.make(type, concat(name, arithmetic(type)), in...);
+  };
+  if (type.is_unsigned() && pure.op == Op::Rem && std::has_single_bit(divisor))
+    return out.make(type, concat("and", bits(type)), value, divisor - 1);
+  Operand quotient;
+  if (type.is_signed()) {
+    const bool is_negative = sign_extend(type, divisor) < 0;
+    const Operand magnitude =
+        unsigned_quotient(out, natural, run("abs", value), (is_negative ? 0 - divisor : divisor) & all_ones(type));
+    const Operand signs_differ =
+        out.make(Type::Bool, concat(is_negative ? "setp.gt" : "setp.lt", arithmetic(type)), value, 0);
+    quotient = select(out, type, signs_differ, run("neg", magnitude), magnitude);
+  } else {
+    quotient = unsigned_quotient(out, natural, value, divisor);
+  }
+  if (pure.op == Op::Rem) return run("sub", value, run("mul.lo", quotient, pure.in[1]));
+  return type.is_signed() ? wrap(out, type, quotient) : quotient;
+}
+
 /// PTX leaves x / 0 and MIN / -1 open.
 Operand divide(Assembler& out, const PureOp& pure) {
   const Type type = pure.result;
   const Operand& a = pure.in[0];
   const Operand& b = pure.in[1];
-  if (pure.last_bits == 0U) return "0";
+  if (pure.last_bits) return *pure.last_bits == 0 ? "0" : divide_by_constant(out, pure, *pure.last_bits);
   Operand result = out.make(type, concat(pure.op == Op::Div ? "div" : "rem", arithmetic(type)), a, b);
   const auto divisor_is = [&](std::string_view value) {
     return out.make(Type::Bool, concat("setp.eq", arithmetic(type)), b, value);
   };
-  if (type.is_signed() && pure.last_bits.value_or(all_ones(type)) == all_ones(type)) {
+  if (type.is_signed()) {
     const Operand negated =
         pure.op == Op::Div ? wrap(out, type, out.make(type, concat("neg", arithmetic(type)), a)) : "0";
     result = select(out, type, divisor_is("-1"), negated, result);
   }
-  return pure.last_bits ? result : select(out, type, divisor_is("0"), "0", result);
+  return select(out, type, divisor_is("0"), "0", result);
 }
 
 /// PTX clamps a count to the width, and takes it only in 32 bits.

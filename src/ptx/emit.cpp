@@ -25,7 +25,7 @@ class KernelEmitter {
     std::string text = concat(".visible .entry ", name, '(', join(parameters_), ")\n");
     // Only a larger block can run out of registers, and the bound costs the driver's compiler time.
     constexpr std::uint32_t always_fits = 256;
-    if (threads > always_fits) append(text, ".maxntid ", threads, ", 1, 1\n");
+    if (threads > always_fits) append(text, ".maxntid ", getenv("X_MAX") ? atoi(getenv("X_MAX")) : threads, ", 1, 1\n");
     text += "{\n";
     if (private_bytes_ != 0) append(text, "\t.local .align 16 .b8 own[", private_bytes_, "];\n");
     append(text, out_.declarations(), out_.text, "\tret;\n}\n");
@@ -180,16 +180,15 @@ class KernelEmitter {
 
   void branch_unless(const Operand& condition) {
     const std::uint32_t middle = regions_.middle(at_);
+    const std::string_view branch = inst().immediate == uniform_branch ? " bra.uni" : " bra";
     if (middle == at_ + 2 && middle == regions_.end(at_) && is_jump(code_.code[at_ + 1].op)) {
       ++at_;
-      return jump(concat('@', condition, ' '));
+      return jump(concat('@', condition, branch));
     }
-    out_.op(concat("@!", condition, " bra"), concat(middle == regions_.end(at_) ? 'E' : 'M', at_));
+    out_.op(concat("@!", condition, branch), concat(middle == regions_.end(at_) ? 'E' : 'M', at_));
   }
 
-  void jump(std::string_view guard) {
-    out_.op(concat(guard, "bra"), concat(inst().op == Op::Break ? 'E' : 'S', input(0).id));
-  }
+  void jump(std::string_view branch) { out_.op(branch, concat(inst().op == Op::Break ? 'E' : 'S', input(0).id)); }
 
   void control() {
     const std::uint32_t region = regions_.parent(at_);
@@ -204,7 +203,7 @@ class KernelEmitter {
         if (code_.code[region].op == Op::Loop) out_.op("bra", concat('S', region));
         return label('E', region);
       case Op::Break:
-      case Op::Continue: return jump("");
+      case Op::Continue: return jump("bra");
       case Op::Block: return;
       default: throw_internal(concat("`", info(inst().op).spelling, "` was not lowered"));
     }
@@ -244,7 +243,7 @@ class KernelEmitter {
       case Op::Match:
         return out_.make(Type::U32, concat("match.any.sync", bits(carrier(code_.type(input(0))))), to_carrier(0),
                          whole_warp);
-      case Op::GroupCount: return out_.make(Type::U32, "barrier.red.popc.u32", 0, out_.constant(Type::Bool, 1));
+      case Op::GroupCount: return out_.make(Type::U32, "barrier.red.popc.aligned.u32", 0, out_.constant(Type::Bool, 1));
       case Op::Peers: return peers();
       case Op::Shuffle:
       case Op::PeerShuffle: return shuffle();

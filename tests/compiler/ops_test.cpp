@@ -266,6 +266,28 @@ TEST_P(Ops, GiveTheResultsThatTheRulesSay) {
   if (on_gpu()) expect_pinned(reopened({.sm = 70}));
 }
 
+TEST_P(Ops, DivideByConstantsAsByLoadedValues) {
+  const Module module = compiled(R"(
+    use std.bits;
+    const DIVISORS: [i64; 20] = [1, 2, 3, 5, 6, 7, 10, 14, 19, 64, 100, 127, 641, 1000003, 0x7FFFFFFF, 0x80000001,
+                                 0xFFFFFFFB, 0x100000001, 0x5555555555555555, 0x7FFFFFFFFFFFFFFF];
+    fn is_wrong<T>(n: T, known: T, zero: T) -> bool {
+      return known != 0 && (n / known != n / (known + zero) || n % known != n % (known + zero));
+    }
+    kernel differences<T>(zero: T) for i in 1 << 16 -> (count: u32 by add) {
+      let bits = scramble(i) >> i % 64;
+      unroll for k in 0..20 {
+        let d = T(DIVISORS[k]);
+        let n = i < 256 ? T.MIN + T(i - 128) : i % 3 == 0 ? T(bits) * d - T(i % 2) : T(bits);
+        count += u32(is_wrong(n, d, zero)) + u32(is_wrong(n, 0 - d, zero));
+      }
+    }
+  )");
+  for (const std::string type : {"u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64"}) {
+    EXPECT_EQ(device.run(module["differences<" + type + ">"], 0).value<u32>("count"), 0U) << type;
+  }
+}
+
 TEST_P(Ops, IgnoreTheHostsRoundingAndFlushModes) {
   const StandardFloats restored;
   ASSERT_EQ(std::fesetround(FE_UPWARD), 0);

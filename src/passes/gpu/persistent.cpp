@@ -4,9 +4,11 @@
 // reached, and they walk to that point past all other code. A launch that follows a pause starts in the same way.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "passes/gpu/pieces.hpp"
 #include "passes/gpu/threads.hpp"
+#include "support/checked.hpp"
 #include "support/limits.hpp"
 
 namespace gyre::passes::gpu {
@@ -21,8 +23,10 @@ enum Mode : std::uint8_t {
   Alone,
 };
 
-/// The room holds the point to wake at, or 0 to end; the point of a pause; and then the variables.
+/// The room holds the point to wake at, or 0 to end; the point of a pause; the variables; and then the tallies.
 constexpr std::uint32_t wake_point = 0, pause_point = 8, saved_cells = 16;
+/// Steps take turns at three sets of tallies: one is being added to, one may still be read, and one is cleared.
+constexpr std::uint32_t tally_sets = 3;
 
 /// Waking the grid costs two barriers, so one block takes over only after some small steps in a row. If one of them
 /// turns out slow, as few iterations with long ranges do, it takes twice as many the next time.
@@ -64,7 +68,7 @@ class PersistentWriter : ThreadWriter {
     emit(Op::Break, {}, {finished_});
     end();
     end();
-    when(is_first_thread(), [&] {
+    in_first_thread([&] {
       write(room_, wake_point, u32(0));
       arrive();
     });
@@ -96,14 +100,42 @@ class PersistentWriter : ThreadWriter {
     began_ = special(Special::Nanoseconds);
     last_look_ = variable(began_);
     own_cells_ = {calm_ = variable(u32(0)), until_look_ = variable(u32(first_interval)), patience_};
+    std::uint32_t scalar_instructions = 0;
+    for (const Pieces::Piece& piece : pieces_.all)
+      scalar_instructions += piece.kind == Pieces::Piece::Code ? piece.end - piece.begin : 0;
+    std::uint32_t used = 0;
     for (std::uint32_t at = region_; at < source.size(); ++at) {
-      if (source.code[at].op == Op::Tally) own_cells_.push_back(phases_[at] = variable(u32(0)));
+      if (is_domain(source.code[at].op) && std::exchange(used, 0) != 0) tallying_steps_.insert(at);
+      if (source.code[at].op != Op::Tally) continue;
+      tally_offsets_[at] = std::exchange(used, used + 8 * static_cast<std::uint32_t>(source.code[at].immediate));
+      set_bytes_ = std::max(set_bytes_, used);
     }
+    // Aligned, so that one fetch brings all of a step's totals.
+    set_bytes_ = static_cast<std::uint32_t>(round_up(set_bytes_, 32));
+    tallies_ = apply(Op::And, add(room_, u64(saved_cells + 8 * (scalar_instructions + 8) + 128)), ~std::uint64_t{127});
+    own_cells_.push_back(tally_set_ = variable(u32(0)));
+  }
+
+  /// Writes code in which threads may branch differently. In all the rest they branch alike, which PTX is told.
+  void apart(const auto& write_code) {
+    mark_uniform_branches();
+    write_code();
+    marked_until_ = function.size();
+  }
+
+  void mark_uniform_branches() {
+    for (; marked_until_ < function.size(); ++marked_until_) {
+      if (function.code[marked_until_].op == Op::If) function.code[marked_until_].immediate = uniform_branch;
+    }
+  }
+
+  void in_first_thread(const auto& body) {
+    apart([&] { when(is_first_thread(), body); });
   }
 
   Value is_running() { return apply(Op::Eq, get(resume_), 0); }
   Value is_in(Mode mode) { return apply(Op::Eq, get(mode_), mode); }
-  void quit_if_faulted() { emit(Op::Quit, {}, {boolean(false)}, 1); }
+  void quit_if_faulted() { quit_if(boolean(false), Quitting::AlsoAfterFault); }
   void quit_if_stopped() {
     quit_if(apply(Op::Ne, update(AtomicOp::Load, Order::Relaxed, Type::U32, status, offsetof(abi::Status, stop)), 0));
   }
@@ -111,7 +143,7 @@ class PersistentWriter : ThreadWriter {
   // Barriers. A thread leaves only once the stop word is set or about to be. Its block follows at the next barrier
   // without arriving at the grid's, and those that wait there poll the word as every long loop does.
 
-  void block_barrier() { quit_if(apply(Op::Ne, {emit(Op::GroupCount, Type::U32), threads_})); }
+  void block_barrier() { quit_if(apply(Op::Ne, {emit(Op::GroupCount, Type::U32), threads_}), Quitting::Together); }
 
   /// All arrivals together flip the top bit and leave the others zero, so the word needs no resetting.
   Value arrive() {
@@ -127,7 +159,7 @@ class PersistentWriter : ThreadWriter {
   }
 
   void meet_other_blocks() {
-    when(is_first_thread(), [&] {
+    in_first_thread([&] {
       const Value before = arrive();
       poll_barrier([&](Value now) { return apply(Op::Ge, apply(Op::Xor, {now, before}), 0x80000000); });
     });
@@ -146,8 +178,8 @@ class PersistentWriter : ThreadWriter {
 
   /// Tallies are reused after two more steps, so those may not run before every other block is asleep.
   void await_sleepers() {
-    if (phases_.empty()) return;
-    when(is_first_thread(), [&] {
+    if (tallying_steps_.empty()) return;
+    in_first_thread([&] {
       poll_barrier([&](Value now) {
         return apply(Op::Eq, {apply(Op::And, add(now, u32(1)), 0x7FFFFFFF), special(Special::Blocks)});
       });
@@ -164,7 +196,7 @@ class PersistentWriter : ThreadWriter {
   }
 
   void save(std::uint32_t point, std::uint32_t kind) {
-    when(is_first_thread(), [&] {
+    in_first_thread([&] {
       write(room_, kind, u32(point));
       std::uint32_t offset = saved_cells;
       for (const Value cell : cells_at(point)) write(room_, std::exchange(offset, offset + 8), get(cell));
@@ -185,12 +217,9 @@ class PersistentWriter : ThreadWriter {
         apply(Op::Eq, {skip, operand(region_, 1)}), [&] { set(resume_, read(Type::U32, room_, pause_point)); },
         [&] { break_if(apply(Op::Ne, skip, 0), finished_); });
     block_barrier();
-    when(is_first_thread(), [&] {
+    in_first_thread([&] {
       write(status, offsetof(abi::Status, skip), u32(0));
-      for (const auto& [at, phase] : phases_) {
-        for (std::uint32_t word = 0; word < tally_copies * source.code[at].immediate; ++word)
-          write(operand(at, 0), 8 * word, u64(0));
-      }
+      clear_tallies(tally_sets * set_bytes_, u32(0));
     });
     block_barrier();
   }
@@ -220,7 +249,7 @@ class PersistentWriter : ThreadWriter {
   void pause(std::uint32_t point) {
     set(until_look_, u32(first_interval));
     save(point, pause_point);
-    when(is_first_thread(), [&] {
+    in_first_thread([&] {
       write(status, offsetof(abi::Status, skip), operand(region_, 1));
       write(mailbox, offsetof(abi::Mailbox, skip), operand(region_, 1));
       write(mailbox, offsetof(abi::Mailbox, rounds), wide(get(rounds_)));
@@ -244,24 +273,28 @@ class PersistentWriter : ThreadWriter {
     }
   }
 
-  /// This round's copy of the words. The next round's is cleared now, when nobody can still be reading it.
-  Value rotate_tally(std::uint32_t at) {
-    const auto bytes = static_cast<std::uint32_t>(8 * source.code[at].immediate);
-    const Value phase = get(phases_[at]);
+  void clear_tallies(std::uint32_t bytes, Value offset) {
+    for (std::uint32_t done = 0; done < bytes; done += 8)
+      emit(Op::Write, {}, {tallies_, wide(offset), boolean(true), u64(0)}, pack(Access{done, 16}));
+  }
+
+  /// The set after the step's own was last read two steps ago.
+  void turn_to_next_tallies() {
+    const Value now = get(tally_set_);
     const Value next =
-        select(apply(Op::Eq, phase, std::uint64_t{tally_copies - 1} * bytes), u32(0), add(phase, u32(bytes)));
-    set(phases_[at], next);
-    when(both(is_first_block_, is_first_thread()), [&] {
-      for (std::uint32_t offset = 0; offset < bytes; offset += 8) write(operand(at, 0), offset, u64(0), wide(next));
+        select(apply(Op::Eq, now, std::uint64_t{tally_sets - 1} * set_bytes_), u32(0), add(now, u32(set_bytes_)));
+    set(tally_set_, next);
+    apart([&] {
+      when(apply(Op::Eq, apply(Op::Or, {special(Special::Block), special(Special::Thread)}), 0),
+           [&] { clear_tallies(set_bytes_, next); });
     });
-    return add(operand(at, 0), wide(phase));
   }
 
   /// One thread touches memory for all, so that all go on with the same value whatever else changes it.
   void touch_memory(std::uint32_t at) {
     const Type gives = source.code[at].type;
     go_on_alone();
-    when(is_first_thread(), [&] {
+    in_first_thread([&] {
       const Value value = copy(at);
       if (gives != Type::Void) write(board_, 0, value);
     });
@@ -278,7 +311,7 @@ class PersistentWriter : ThreadWriter {
       for (std::uint32_t at = piece.begin; at < piece.end; ++at) {
         const Inst& inst = source.code[at];
         if (inst.op == Op::Tally) {
-          pieces_.define(at, rotate_tally(at));
+          pieces_.define(at, add(tallies_, wide(add(get(tally_set_), u32(tally_offsets_.at(at))))));
         } else if (inst.op == Op::Total) {
           pieces_.define(at, read(Type::U64, operand(at, 0), static_cast<std::uint32_t>(8 * inst.immediate)));
         } else if (is_access(inst.op) || inst.op == Op::Log) {
@@ -325,9 +358,10 @@ class PersistentWriter : ThreadWriter {
     when(is_running(), [&] { choose_team(piece); }, [&] { restore_if_at(piece.begin); });
     when(is_running(), [&] {
       pieces_.bring_in(piece);
+      if (tallying_steps_.contains(piece.begin)) turn_to_next_tallies();
       const Value is_together = is_in(Together);
       const Value began = special(Special::Cycles);
-      write_domain(piece.begin, {select(is_together, special(Special::Blocks), u32(1)), threads_});
+      apart([&] { write_domain(piece.begin, {select(is_together, special(Special::Blocks), u32(1)), threads_}); });
       quit_if_faulted();
       block_barrier();
       when(
@@ -347,8 +381,11 @@ class PersistentWriter : ThreadWriter {
   Pieces pieces_;
   Value room_, threads_, is_first_block_, board_, began_, finished_, sleep_;
   Value resume_, mode_, calm_, patience_, until_look_, interval_, rounds_, last_look_;
-  Values own_cells_;                       ///< Those of the above that every block must agree on.
-  std::map<std::uint32_t, Value> phases_;  ///< For each Tally, the offset of the copy to use next.
+  Values own_cells_;           ///< Those of the above that every block must agree on.
+  Value tallies_, tally_set_;  ///< The address of all sets, and the offset of the one for the next step.
+  std::uint32_t set_bytes_ = 0, marked_until_ = 0;
+  std::map<std::uint32_t, std::uint32_t> tally_offsets_;
+  std::set<std::uint32_t> tallying_steps_;
 };
 
 }  // namespace

@@ -106,7 +106,7 @@ void ThreadWriter::iteration_together(Value linear, Value is_active, Value helpe
 
 /// A lane that has left after a stop would pass on any bits at all, and captures may be addresses.
 void ThreadWriter::require_whole_warp() {
-  quit_if(apply(Op::Ne, emit(Op::Ballot, Type::U32, {boolean(true)}), UINT32_MAX));
+  quit_if(apply(Op::Ne, emit(Op::Ballot, Type::U32, {boolean(true)}), UINT32_MAX), Quitting::Together);
 }
 
 void ThreadWriter::share_spread(const SharedSpread& spread, Value is_active, Value helper_bits) {
