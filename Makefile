@@ -1,5 +1,5 @@
 # make          builds build/bin/gyre, the library and the examples
-# make demo     installs what is missing, builds, and runs a pipeline
+# make demo     installs what is missing, builds, and runs a loop that draws build/flood.bmp
 # make test     installs what is missing, builds, and runs the tests
 # make lint     checks formatting, and runs clang-tidy, ruff and mypy
 # make sanitize runs the tests under AddressSanitizer and UBSan, and the run time's under ThreadSanitizer
@@ -16,11 +16,11 @@ TEST_OPTIONS = -DGYRE_BUILD_TESTS=ON $(if $(CUDA),-DGYRE_CUDA_INCLUDE=$(CUDA)/in
 
 all: build-tools
 	@$(call configure,build)
-	@cmake --build build --target gyre_command scan
+	@cmake --build build --target gyre_command scan liveness
 
 demo: all
 	@build/bin/gyre info
-	build/bin/gyre run examples/components.gyre --graph examples/islands.txt --stats
+	build/bin/gyre run examples/flood.gyre --explain --stats --out picture=build/flood.bmp
 
 # Builds the tests with what the machine has, and installs nothing.
 tests:
@@ -51,7 +51,7 @@ format: lint-tools
 
 sanitize: test-tools
 	@$(call configure,build-asan,-DGYRE_BUILD_TESTS=ON -DGYRE_SANITIZE="address$(comma)undefined")
-	@cmake --build build-asan --target compiler_tests runtime_tests gyre_command scan
+	@cmake --build build-asan --target compiler_tests runtime_tests gyre_command scan liveness
 	build-asan/bin/compiler_tests --gtest_brief=1
 	build-asan/bin/runtime_tests --gtest_brief=1
 	GYRE_BIN=build-asan/bin $(TOOLS)/bin/pytest -q tests/cli/test_command.py tests/cli/test_files.py

@@ -42,7 +42,7 @@ test() {
 }
 
 sanitize() {
-  local filter=${GYRE_SANITIZED:-'Programs*cuda*:Maps*cuda:MapGeometry.Agree*:Ops.Give*cuda:Sequences*cuda:Batches*cuda:Scan*cuda'}
+  local filter=${GYRE_SANITIZED:-'Programs*/cuda_persistent*:Programs*/cuda_host*:Maps*cuda:MapGeometry.Agree*:Ops.Give*cuda:Sequences*cuda:Batches*cuda:Scan*cuda:Graphs.AreS*persistent:Graphs.Have*persistent:Graphs.As*persistent:Reductions*persistent:Queue*/cuda:Queues*persistent'}
   for tool in memcheck racecheck synccheck; do
     for suite in compiler runtime; do
       [[ $tool == memcheck || $suite == compiler ]] || continue

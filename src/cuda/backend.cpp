@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cuda/executable.hpp"
+#include "cuda/compiled.hpp"
 #include "cuda/stream.hpp"
 #include "support/text.hpp"
 
@@ -112,7 +112,7 @@ class Gpu final : public runtime::Backend {
   }
 
   std::unique_ptr<runtime::Executable> compile(const runtime::Request& request) override {
-    return cuda::compile(request, splitting_, context_, library_, *this);
+    return std::make_unique<Compiled>(request, splitting_, context_, library_, *this);
   }
 
  private:

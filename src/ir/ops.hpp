@@ -159,7 +159,7 @@ inline constexpr int any = -1;
   X(Register,     "register",        Lowered, 0,   Local,  Own,      0) /* immediate: a Special */                     \
   X(Persist,      "persist",         Lowered, 3,   Opens,  Own,      0) /* (room, paused, slice): a fused loop */      \
   X(Quit,         "quit",            Lowered, 1,   Writes, Own,      0) /* (condition); immediate: Quitting */         \
-  X(GroupCount,   "group_count",     Lowered, 0,   Writes, Own,      0) /* a barrier: how many threads came */         \
+  X(GroupCount,   "group_count",     Lowered, 1,   Writes, Own,      0) /* a barrier: of how many it is true */        \
   X(Peers,        "peers",           Lowered, any, Writes, Own,      0) /* (key): the lanes here that share it */      \
   X(PeerShuffle,  "peer_shuffle",    Lowered, 3,   Writes, Own,      0) /* (value, lane, peers) */                     \
   X(Word,         "word",            Lowered, 1,   Local,  Own,      0) /* (vector Read); immediate: which */

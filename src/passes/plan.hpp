@@ -39,7 +39,7 @@ inline constexpr std::uint32_t log_header = 8;
 
 inline constexpr std::uint32_t map_threads = 256;
 /// Enough for a persistent kernel's tallies and saved variables, neither of which can outnumber its instructions.
-constexpr std::uint32_t persistent_room(std::uint32_t instructions) { return 32 * instructions + 512; }
+constexpr std::uint32_t persistent_room(std::uint32_t instructions) { return 72 * instructions + 512; }
 
 }  // namespace abi
 

@@ -86,6 +86,11 @@ std::vector<AtomicOp> Reduction::atomics() const {
   return found.size() == cells.size() ? found : std::vector<AtomicOp>();
 }
 
+bool Reduction::is_of_flags() const {
+  return std::ranges::count(atomics(), AtomicOp::Or) == std::ssize(cells) &&
+         std::ranges::all_of(cells, [&](Value cell) { return flat_->type(cell) == Type::Bool; });
+}
+
 void Reduction::declare(Rewriter& out) const {
   for (const Value cell : cells) out.replace(cell.id, out.variable(out.operand(cell.id, 0)));
 }

@@ -40,6 +40,9 @@ class Reduction {
   /// For each cell, the atomic that combines its word of the tally. Empty unless no order can change the result.
   [[nodiscard]] std::vector<ir::AtomicOp> atomics() const;
 
+  /// Whether every cell is a bool, combined by `or` or by `and`.
+  [[nodiscard]] bool is_of_flags() const;
+
   /// Makes the cells variables of `out`, holding their identities.
   void declare(ir::Rewriter& out) const;
   [[nodiscard]] std::vector<ir::Value> identities(ir::Rewriter& out) const;

@@ -25,7 +25,7 @@ class KernelEmitter {
     std::string text = concat(".visible .entry ", name, '(', join(parameters_), ")\n");
     // Only a larger block can run out of registers, and the bound costs the driver's compiler time.
     constexpr std::uint32_t always_fits = 256;
-    if (threads > always_fits) append(text, ".maxntid ", getenv("X_MAX") ? atoi(getenv("X_MAX")) : threads, ", 1, 1\n");
+    if (threads > always_fits) append(text, ".maxntid ", threads, ", 1, 1\n");
     text += "{\n";
     if (private_bytes_ != 0) append(text, "\t.local .align 16 .b8 own[", private_bytes_, "];\n");
     append(text, out_.declarations(), out_.text, "\tret;\n}\n");
@@ -243,7 +243,7 @@ class KernelEmitter {
       case Op::Match:
         return out_.make(Type::U32, concat("match.any.sync", bits(carrier(code_.type(input(0))))), to_carrier(0),
                          whole_warp);
-      case Op::GroupCount: return out_.make(Type::U32, "barrier.red.popc.aligned.u32", 0, out_.constant(Type::Bool, 1));
+      case Op::GroupCount: return out_.make(Type::U32, "barrier.red.popc.aligned.u32", 0, operand(0));
       case Op::Peers: return peers();
       case Op::Shuffle:
       case Op::PeerShuffle: return shuffle();

@@ -15,14 +15,19 @@ Value once_for_peers(Rewriter& out, std::uint32_t at, bool is_used) {
   const Op op = find_combiner(atomic_names[static_cast<std::size_t>(inst.access().atomic)]).value_or(Op::Add);
   const Value peers = inst.access().sharing == Sharing::OneAddress ? out.emit(Op::Peers, Type::U32)
                                                                    : out.emit(Op::Peers, Type::U32, {in[1]});
-  const auto from_peer = [&](Value value, Value peer) {
-    return out.emit(Op::PeerShuffle, out.type(value), {value, peer, peers});
-  };
+
   const auto highest = [&](Value lanes) {
     return out.apply(Op::Sub, {out.u32(warp_size - 1), out.apply(Op::Clz, {lanes})});
   };
   const Value lane = out.apply(Op::And, out.special(Special::Thread), warp_size - 1);
-  const Value lower = out.apply(Op::And, {peers, out.apply(Op::Sub, out.apply(Op::Shl, {out.u32(1), lane}), 1)});
+  const Value own_bit = out.apply(Op::Shl, {out.u32(1), lane});
+  // Its own bit is there already. But ptxas takes a mask straight from `activemask` to be the same in all lanes that
+  // reach the shuffle together, and two sets of peers can meet there.
+  const Value mask = out.apply(Op::Or, {peers, own_bit});
+  const auto from_peer = [&](Value value, Value peer) {
+    return out.emit(Op::PeerShuffle, out.type(value), {value, peer, mask});
+  };
+  const Value lower = out.apply(Op::And, {peers, out.apply(Op::Sub, own_bit, 1)});
   const Value is_first = out.apply(Op::Eq, lower, 0);
   const bool counts = op == Op::Add && inst.type.is_integer() && in[3].is_constant();
 

@@ -3,12 +3,12 @@
 // the others then sleep at the grid barrier. To wake them it saves the loop's variables, with the point that it has
 // reached, and they walk to that point past all other code. A launch that follows a pause starts in the same way.
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <set>
 
 #include "passes/gpu/pieces.hpp"
 #include "passes/gpu/threads.hpp"
-#include "support/checked.hpp"
 #include "support/limits.hpp"
 
 namespace gyre::passes::gpu {
@@ -25,8 +25,9 @@ enum Mode : std::uint8_t {
 
 /// The room holds the point to wake at, or 0 to end; the point of a pause; the variables; and then the tallies.
 constexpr std::uint32_t wake_point = 0, pause_point = 8, saved_cells = 16;
-/// Steps take turns at three sets of tallies: one is being added to, one may still be read, and one is cleared.
-constexpr std::uint32_t tally_sets = 3;
+/// Steps take turns at the sets of tallies. While a step adds to one, the last may still be read, and the next must be
+/// zero already. The fourth is cleared while the first block waits at the barrier, where that costs no time.
+constexpr std::uint32_t tally_sets = 4;
 
 /// Waking the grid costs two barriers, so one block takes over only after some small steps in a row. If one of them
 /// turns out slow, as few iterations with long ranges do, it takes twice as many the next time.
@@ -73,8 +74,7 @@ class PersistentWriter : ThreadWriter {
       arrive();
     });
     return {finish(),
-            {.threads = lanes != 0 ? lanes : std::uint32_t{limits::lanes},
-             .least_threads = lanes != 0 ? lanes : abi::map_threads}};
+            {.threads = lanes != 0 ? lanes : most_threads(), .least_threads = lanes != 0 ? lanes : abi::map_threads}};
   }
 
  private:
@@ -86,6 +86,21 @@ class PersistentWriter : ThreadWriter {
       if (is_domain(source.code[at].op)) all.push_back(at);
     }
     return all;
+  }
+
+  /// Every warp runs the scalar code, and idle ones hold up the rest. That matters most to a search, whose steps are
+  /// often small and whose spreads need many registers.
+  [[nodiscard]] std::uint32_t most_threads() const {
+    const auto is_search = [&](std::uint32_t domain) {
+      const Value extent = source.operands(domain)[0];
+      return !extent.is_constant() && extent.id > region_ && spreads(domain);
+    };
+    return std::ranges::any_of(domains(), is_search) ? limits::lanes / 2 : limits::lanes;
+  }
+
+  [[nodiscard]] bool spreads(std::uint32_t domain) const {
+    return std::any_of(source.code.begin() + domain, source.code.begin() + regions.end(domain),
+                       std::mem_fn(&Inst::is_spread));
   }
 
   void declare_own_cells() {
@@ -111,7 +126,7 @@ class PersistentWriter : ThreadWriter {
       set_bytes_ = std::max(set_bytes_, used);
     }
     // Aligned, so that one fetch brings all of a step's totals.
-    set_bytes_ = static_cast<std::uint32_t>(round_up(set_bytes_, 32));
+    set_bytes_ = std::bit_ceil(std::max(set_bytes_, 32U));
     tallies_ = apply(Op::And, add(room_, u64(saved_cells + 8 * (scalar_instructions + 8) + 128)), ~std::uint64_t{127});
     own_cells_.push_back(tally_set_ = variable(u32(0)));
   }
@@ -143,7 +158,10 @@ class PersistentWriter : ThreadWriter {
   // Barriers. A thread leaves only once the stop word is set or about to be. Its block follows at the next barrier
   // without arriving at the grid's, and those that wait there poll the word as every long loop does.
 
-  void block_barrier() { quit_if(apply(Op::Ne, {emit(Op::GroupCount, Type::U32), threads_}), Quitting::Together); }
+  Value fails_in_some_thread(Value condition) {
+    return apply(Op::Ne, {emit(Op::GroupCount, Type::U32, {condition}), threads_});
+  }
+  void block_barrier() { quit_if(fails_in_some_thread(boolean(true)), Quitting::Together); }
 
   /// All arrivals together flip the top bit and leave the others zero, so the word needs no resetting.
   Value arrive() {
@@ -152,18 +170,39 @@ class PersistentWriter : ThreadWriter {
                   {select(is_first_block_, first, u32(1))});
   }
 
-  void poll_barrier(const auto& is_over) {
+  void poll(Value address, std::uint32_t displacement, const auto& is_over) {
     const Value polls = emit(Op::Loop);
-    break_if(is_over(update(AtomicOp::Load, Order::Acquire, Type::U32, status, offsetof(abi::Status, barrier))), polls);
+    break_if(is_over(update(AtomicOp::Load, Order::Acquire, Type::U32, address, displacement)), polls);
     end();
   }
 
-  void meet_other_blocks() {
+  void poll_barrier(const auto& is_over) { poll(status, offsetof(abi::Status, barrier), is_over); }
+
+  void meet_other_blocks(std::uint32_t step = 0) {
     in_first_thread([&] {
       const Value before = arrive();
+      clear_spare_tallies(step);
       poll_barrier([&](Value now) { return apply(Op::Ge, apply(Op::Xor, {now, before}), 0x80000000); });
     });
     block_barrier();
+  }
+
+  /// Blocks count their arrivals in the low half of the step's tally and their flags in the high half. So a loop's
+  /// condition comes with the barrier, and takes no further trip to memory.
+  void meet_with_flag(std::uint32_t step, Value tally, Value flag) {
+    constexpr std::uint32_t half = 16;
+    constexpr std::uint32_t on_board = 8;
+    in_first_thread([&] {
+      update(AtomicOp::Add, Order::Release, Type::U32, tally, 0,
+             {add(apply(Op::Shl, convert(get(flag), Type::U32), half), u32(1))});
+      clear_spare_tallies(step);
+      poll(tally, 0, [&](Value now) {
+        write(board_, on_board, apply(Op::Ne, apply(Op::Shr, now, half), 0));
+        return apply(Op::Eq, {apply(Op::And, now, (1U << half) - 1), special(Special::Blocks)});
+      });
+    });
+    block_barrier();
+    set(flag, wide(read(Type::Bool, board_, on_board)));
   }
 
   void grid_barrier() {
@@ -278,16 +317,12 @@ class PersistentWriter : ThreadWriter {
       emit(Op::Write, {}, {tallies_, wide(offset), boolean(true), u64(0)}, pack(Access{done, 16}));
   }
 
-  /// The set after the step's own was last read two steps ago.
-  void turn_to_next_tallies() {
-    const Value now = get(tally_set_);
-    const Value next =
-        select(apply(Op::Eq, now, std::uint64_t{tally_sets - 1} * set_bytes_), u32(0), add(now, u32(set_bytes_)));
-    set(tally_set_, next);
-    apart([&] {
-      when(apply(Op::Eq, apply(Op::Or, {special(Special::Block), special(Special::Thread)}), 0),
-           [&] { clear_tallies(set_bytes_, next); });
-    });
+  Value tally_set_after(Value set) { return apply(Op::And, add(set, u32(set_bytes_)), tally_sets * set_bytes_ - 1); }
+
+  /// For the first thread, once the step has ended in its block.
+  void clear_spare_tallies(std::uint32_t step) {
+    if (tallying_steps_.contains(step))
+      when(is_first_block_, [&] { clear_tallies(set_bytes_, tally_set_after(get(tally_set_))); });
   }
 
   /// One thread touches memory for all, so that all go on with the same value whatever else changes it.
@@ -313,7 +348,10 @@ class PersistentWriter : ThreadWriter {
         if (inst.op == Op::Tally) {
           pieces_.define(at, add(tallies_, wide(add(get(tally_set_), u32(tally_offsets_.at(at))))));
         } else if (inst.op == Op::Total) {
-          pieces_.define(at, read(Type::U64, operand(at, 0), static_cast<std::uint32_t>(8 * inst.immediate)));
+          const auto flag = flags_.find(source.operands(at)[0]);
+          pieces_.define(at, flag != flags_.end()
+                                 ? get(flag->second)
+                                 : read(Type::U64, operand(at, 0), static_cast<std::uint32_t>(8 * inst.immediate)));
         } else if (is_access(inst.op) || inst.op == Op::Log) {
           touch_memory(at);
         } else {
@@ -325,11 +363,9 @@ class PersistentWriter : ThreadWriter {
 
   /// Whether one block would likely take less time over a step than the grid's barrier does.
   Value is_small(std::uint32_t domain) {
-    const auto code = std::span(source.code).subspan(domain, regions.end(domain) - domain);
     const Value work = iteration_count(*this, operands(domain));
-    if (code[0].op == Op::Groups) return apply(Op::Le, work, 1);
-    return apply(Op::Le, {work, wide(std::ranges::any_of(code, &Inst::is_spread) ? apply(Op::Div, threads_, 2)
-                                                                                 : scale(threads_, 2))});
+    if (source.code[domain].op == Op::Groups) return apply(Op::Le, work, 1);
+    return apply(Op::Le, {work, wide(spreads(domain) ? apply(Op::Div, threads_, 2) : scale(threads_, 2))});
   }
 
   void choose_team(const Pieces::Piece& piece) {
@@ -354,26 +390,44 @@ class PersistentWriter : ThreadWriter {
         });
   }
 
+  /// The tally of a step that reduces to one flag, unless a later step adds to that too.
+  [[nodiscard]] Value tally_of_flag(std::uint32_t step) const {
+    const std::optional<Reduction> reduction = Reduction::of(source, regions, step);
+    if (!reduction || reduction->cells.size() != 1 || !reduction->is_of_flags()) return {};
+    const auto merges_into_it = [&](const Inst& inst) {
+      return inst.op == Op::Merge && source.operand_pool[inst.first_operand] == reduction->tally;
+    };
+    return std::ranges::count_if(source.code, merges_into_it) == 1 ? reduction->tally : Value();
+  }
+
+  void end_step_alone(std::uint32_t step, Value began) {
+    when(fails_in_some_thread(apply(Op::Le, apply(Op::Sub, {special(Special::Cycles), began}), slow_cycles)), [&] {
+      block_barrier();
+      set(patience_, apply(Op::Min, scale(get(patience_), 2), most_patience));
+      set(calm_, get(patience_));
+    });
+    in_first_thread([&] { clear_spare_tallies(step); });
+  }
+
   void step(const Pieces::Piece& piece) {
-    when(is_running(), [&] { choose_team(piece); }, [&] { restore_if_at(piece.begin); });
+    const std::uint32_t at = piece.begin;
+    const Value tally = tally_of_flag(at);
+    const Value flag = tally ? flags_[tally] = variable(u64(0)) : Value();
+    when(is_running(), [&] { choose_team(piece); }, [&] { restore_if_at(at); });
     when(is_running(), [&] {
       pieces_.bring_in(piece);
-      if (tallying_steps_.contains(piece.begin)) turn_to_next_tallies();
+      if (tallying_steps_.contains(at)) set(tally_set_, tally_set_after(get(tally_set_)));
       const Value is_together = is_in(Together);
       const Value began = special(Special::Cycles);
-      apart([&] { write_domain(piece.begin, {select(is_together, special(Special::Blocks), u32(1)), threads_}); });
+      apart([&] { write_domain(at, {select(is_together, special(Special::Blocks), u32(1)), threads_, flag}); });
       quit_if_faulted();
-      block_barrier();
       when(
-          is_together, [&] { meet_other_blocks(); },
+          is_together,
           [&] {
-            when(emit(Op::GroupAny, Type::Bool,
-                      {apply(Op::Gt, apply(Op::Sub, {special(Special::Cycles), began}), slow_cycles)}),
-                 [&] {
-                   set(patience_, apply(Op::Min, scale(get(patience_), 2), most_patience));
-                   set(calm_, get(patience_));
-                 });
-          });
+            block_barrier();
+            flag ? meet_with_flag(at, mapped(tally), flag) : meet_other_blocks(at);
+          },
+          [&] { end_step_alone(at, began); });
     });
   }
 
@@ -386,6 +440,7 @@ class PersistentWriter : ThreadWriter {
   std::uint32_t set_bytes_ = 0, marked_until_ = 0;
   std::map<std::uint32_t, std::uint32_t> tally_offsets_;
   std::set<std::uint32_t> tallying_steps_;
+  std::map<Value, Value> flags_;  ///< For the tallies of tally_of_flag, the cell that has their total.
 };
 
 }  // namespace

@@ -1,6 +1,4 @@
 // Reductions: in each thread, across a warp and a block, and then across the grid through the step's tally.
-#include <algorithm>
-
 #include "passes/gpu/threads.hpp"
 
 namespace gyre::passes::gpu {
@@ -42,9 +40,7 @@ void ThreadWriter::across_block(const Reduction& reduction) {
 }
 
 void ThreadWriter::add_to_tally(const Reduction& reduction, std::span<const AtomicOp> atomics) {
-  const bool are_flags =
-      std::ranges::all_of(reduction.cells, [&](Value cell) { return source.type(cell) == Type::Bool; }) &&
-      std::ranges::count(atomics, AtomicOp::Xor) == 0;
+  const bool are_flags = reduction.is_of_flags();
   copy_invariants(reduction.begin);
   if (!are_flags) across_block(reduction);
   const Values values = reduction.get(*this);
@@ -52,6 +48,7 @@ void ThreadWriter::add_to_tally(const Reduction& reduction, std::span<const Atom
   for (std::uint32_t i = 0; i < values.size(); ++i) {
     const Value word = are_flags ? wide(emit(Op::GroupAny, Type::Bool, {apply(Op::Xor, {values[i], identities[i]})}))
                                  : encode_total(*this, values[i], identities[i]);
+    if (team_.flag) return set(team_.flag, word);
     when(both(is_first_thread(), apply(Op::Ne, word, 0)),
          [&] { update(atomics[i], Order::Relaxed, Type::U64, mapped(reduction.tally), 8 * i, {word}); });
   }

@@ -1,6 +1,7 @@
 // Spreads. All lanes reach each one together, whatever their own iterations do, and then share the ranges out by
 // length: to the lanes next to the owner, to the warp, or to the block. `defer_long_spreads` adds the grid.
 #include <algorithm>
+#include <bit>
 
 #include "passes/gpu/pieces.hpp"
 #include "passes/gpu/threads.hpp"
@@ -15,7 +16,7 @@ using namespace ir;
 
 /// The longest range that is not worth the search that sharing it with the whole warp takes.
 constexpr std::uint32_t longest_own = 8;
-/// Beyond this, a warp's ranges together might not be countable in 32 bits.
+/// A warp takes at most this much of each range at a time, so that all together can be counted in 32 bits.
 constexpr std::uint32_t longest_counted = 1U << 26;
 
 }  // namespace
@@ -28,12 +29,13 @@ bool ThreadWriter::spreads_over_block() const {
 /// While there are threads to spare, a warp takes fewer than 32 iterations, and the lanes between them only help.
 void ThreadWriter::spreading_map() {
   const Value warps = apply(Op::Mul, {team_.blocks, apply(Op::Div, team_.threads, warp_size)});
-  const Value iterations = convert(apply(Op::Min, total_, UINT32_MAX / 2), Type::U32);
   Value helper_bits = u32(0);
+  Value per_warp = u32(warp_size);
   for (std::uint32_t helpers = 2; helpers <= most_helpers; helpers *= 2) {
-    helper_bits = add(helper_bits, convert(apply(Op::Le, {iterations, scale(warps, warp_size / helpers)}), Type::U32));
+    const Value fits = apply(Op::Le, {total_, wide(scale(warps, warp_size / helpers))});
+    helper_bits = select(fits, u32(std::countr_zero(helpers)), helper_bits);
+    per_warp = select(fits, u32(warp_size / helpers), per_warp);
   }
-  const Value per_warp = apply(Op::Shr, {u32(warp_size), helper_bits});
   // Neighbouring shares go to different blocks, so that a little work is spread over all processors.
   const Value of_block = apply(Op::Mul, {special(Special::Block), per_warp});
   const Value of_warp = apply(Op::Mul, {apply(Op::Mul, {warp(), team_.blocks}), per_warp});
@@ -104,10 +106,12 @@ void ThreadWriter::iteration_together(Value linear, Value is_active, Value helpe
   }
 }
 
-/// A lane that has left after a stop would pass on any bits at all, and captures may be addresses.
-void ThreadWriter::require_whole_warp() {
-  quit_if(apply(Op::Ne, emit(Op::Ballot, Type::U32, {boolean(true)}), UINT32_MAX), Quitting::Together);
+/// False too if a lane has left after a stop. That one would pass on any bits at all, and captures may be addresses.
+Value ThreadWriter::all_lanes(Value condition) {
+  return apply(Op::Eq, emit(Op::Ballot, Type::U32, {condition}), UINT32_MAX);
 }
+
+void ThreadWriter::require_whole_warp() { quit_if(negate(all_lanes(boolean(true))), Quitting::Together); }
 
 void ThreadWriter::share_spread(const SharedSpread& spread, Value is_active, Value helper_bits) {
   here = source.code[spread.at].where;
@@ -123,13 +127,13 @@ void ThreadWriter::share_spread(const SharedSpread& spread, Value is_active, Val
   const std::optional<Reduction> reduction = Reduction::of(source, regions, spread.at);
   if (reduction) reduction->set(*this, reduction->identities(*this));
 
-  if (source.code[spread.at].loop().kind == LoopHint::Spread) range.length = by_block(spread, range);
+  const bool ends_iteration = source.code[spread.at].loop().kind == LoopHint::WarpSpread;
+  if (!ends_iteration) range.length = by_block(spread, range);
   emit(Op::WarpBarrier);
-  const Value are_short = negate(any_lane(apply(Op::Gt, range.length, longest_own)));
   when(
-      apply(Op::Or, {are_short, any_lane(apply(Op::Gt, range.length, longest_counted))}),
-      [&] { by_neighbours(spread, range, helper_bits); }, [&] { by_warp(spread, range); });
-  emit(Op::WarpBarrier);
+      all_lanes(apply(Op::Le, range.length, longest_own)), [&] { by_neighbours(spread, range, helper_bits); },
+      [&] { by_warp(spread, range); });
+  if (!ends_iteration) emit(Op::WarpBarrier);
 }
 
 void ThreadWriter::round(const SharedSpread& spread, const Values& captures, Value begin, Value offset) {
@@ -181,21 +185,38 @@ Value ThreadWriter::by_block(const SharedSpread& spread, const Range& range) {
 }
 
 void ThreadWriter::by_neighbours(const SharedSpread& spread, const Range& range, Value helper_bits) {
-  require_whole_warp();
-  const Type counter = type(range.length);
   const Value helpers = apply(Op::Shl, {u32(1), helper_bits});
   const Value place = apply(Op::And, {lane(), apply(Op::Sub, helpers, 1)});
   const Value owner = apply(Op::Sub, {lane(), place});
   const Value begin = shuffle(range.begin, owner);
-  const Value length = shuffle(range.length, owner);
+  const Value length = shuffle(convert(range.length, Type::U32), owner);
   const Values captures = shuffle(range.captures, owner);
-  count(convert(place, counter), length, convert(helpers, counter),
-        [&](Value offset) { round(spread, captures, begin, offset); });
+  // Lanes that left this loop one by one would take long to meet again.
+  const Value next = variable(place);
+  const Value rounds = emit(Op::Loop, {}, {}, pack(LoopHint{LoopHint::Rolled, longest_own}));
+  const Value offset = get(next);
+  when(apply(Op::Lt, {offset, length}), [&] { round(spread, captures, begin, offset); });
+  set(next, add(offset, helpers));
+  break_if(negate(any_lane(apply(Op::Lt, {get(next), length}))), rounds);
+  end();
   if (const auto reduction = Reduction::of(source, regions, spread.at)) across_lanes(*reduction, helper_bits);
 }
 
+void ThreadWriter::by_warp(const SharedSpread& spread, Range range) {
+  const Value begin = variable(range.begin);
+  const Value left = variable(range.length);
+  const Value parts = emit(Op::Loop, {}, {}, pack(LoopHint{LoopHint::Rolled, 1}));
+  range.begin = get(begin);
+  range.length = apply(Op::Min, get(left), longest_counted);
+  end_to_end(spread, range);
+  set(begin, add(range.begin, convert(range.length, type(begin))));
+  set(left, apply(Op::Sub, {get(left), range.length}));
+  break_if(negate(any_lane(apply(Op::Ne, get(left), 0))), parts);
+  end();
+}
+
 /// The warp's ranges are laid end to end, and each lane searches for the owner of the round that falls to it.
-void ThreadWriter::by_warp(const SharedSpread& spread, const Range& range) {
+void ThreadWriter::end_to_end(const SharedSpread& spread, const Range& range) {
   const std::optional<Reduction> reduction = Reduction::of(source, regions, spread.at);
   const Value own = lane();
   const auto below = [&](Value distance) { return apply(Op::And, apply(Op::Sub, {own, distance}), warp_size - 1); };

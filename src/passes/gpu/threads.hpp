@@ -16,6 +16,8 @@ class ThreadWriter : public ir::Rewriter {
   /// power of two and at least a warp. Without `blocks`, each block takes one share, counted from the frame's first.
   struct Team {
     ir::Value blocks, threads;
+    /// If set, the domain's one reduction is a flag, and this cell gets its word for the block in place of the tally.
+    ir::Value flag{};
   };
 
   explicit ThreadWriter(const ir::Function& kernel) : Rewriter(kernel), regions(kernel) {}
@@ -91,7 +93,9 @@ class ThreadWriter : public ir::Rewriter {
   void round(const SharedSpread& spread, const Values& captures, Value begin, Value offset);
   Value by_block(const SharedSpread& spread, const Range& range);
   void by_neighbours(const SharedSpread& spread, const Range& range, Value helper_bits);
-  void by_warp(const SharedSpread& spread, const Range& range);
+  void by_warp(const SharedSpread& spread, Range range);
+  void end_to_end(const SharedSpread& spread, const Range& range);
+  Value all_lanes(Value condition);
   void require_whole_warp();
 
   std::uint32_t domain_ = 0;

@@ -1,12 +1,8 @@
-#include "cuda/executable.hpp"
-
 #include <algorithm>
 #include <tuple>
 
-#include "cuda/graph.hpp"
-#include "cuda/stream.hpp"
+#include "cuda/compiled.hpp"
 #include "support/checked.hpp"
-#include "support/limits.hpp"
 #include "support/probe.hpp"
 
 namespace gyre::cuda {
@@ -16,128 +12,6 @@ using passes::Step;
 namespace abi = passes::abi;
 
 bool is_launch(const Step& step) { return step.kind == Step::Launch || step.kind == Step::Foreign; }
-
-bool is_device_loop(const Step& step) { return step.kind == Step::Persistent || step.kind == Step::Graph; }
-
-/// Each block that a stopped run has still to start delays the stop, so no grid is larger than this.
-constexpr std::uint64_t most_blocks = 1U << 21;
-
-std::uint64_t work_of(std::span<const std::uint32_t> extents, std::span<const std::uint64_t> frame) {
-  std::uint64_t work = 1;
-  for (const std::uint32_t extent : extents) work *= frame[extent];
-  return work;
-}
-
-class Compiled final : public runtime::Executable {
- public:
-  Compiled(const runtime::Request& request, passes::SplitOptions options, const Context& context, Library& library,
-           runtime::Backend& backend)
-      : context(context),
-        backend(backend),
-        foreign_sources(request.program.body.foreign),
-        slice_nanoseconds(options.slice_nanoseconds),
-        may_fall_back(options.loops == LoopStrategy::Auto) {
-    options.only_kernels = request.for_batches;
-    plan = passes::split(request.program, options);
-    kernels = library.load(plan.kernels, request.prebuilt);
-    for (const auto& kernel : foreign_sources) foreign.push_back(library.load(*kernel));
-    // Equal lists of arguments share their place in the table.
-    std::map<std::vector<std::uint32_t>, std::size_t> known;
-    for (const Step& step : plan.steps) {
-      const bool from_table =
-          (step.kind == Step::Launch || step.kind == Step::Persistent) && kernels[step.kernel].from_table;
-      const bool is_new = from_table && known.try_emplace(step.arguments, table_slots.size()).second;
-      if (is_new) table_slots.insert(table_slots.end(), step.arguments.begin(), step.arguments.end());
-      table_offsets.push_back(from_table ? known[step.arguments] : 0);
-    }
-    plan.kernels.clear();
-    prepare_loops(library);
-  }
-
-  /// A loop that the host checks blocks, and so does queueing more than the driver has room for.
-  [[nodiscard]] bool needs_host(std::span<const std::uint64_t> frame) const override {
-    constexpr double most_launches = 256;
-    double launches = 0;
-    std::vector<std::pair<std::uint32_t, double>> repeats;
-    for (std::uint32_t i = 0; i < plan.steps.size(); ++i) {
-      const Step& step = plan.steps[i];
-      while (!repeats.empty() && repeats.back().first <= i) repeats.pop_back();
-      const double times = repeats.empty() ? 1 : repeats.back().second;
-      if (step.kind == Step::Loop || is_device_loop(step) || grids(step, frame) > 1) return true;
-      if (step.kind == Step::Repeat)
-        repeats.emplace_back(step.end, times * static_cast<double>(frame[step.arguments[0]]));
-      launches += times;
-    }
-    return launches > most_launches;
-  }
-
-  /// How many launches a step takes to cover its domain.
-  [[nodiscard]] std::uint64_t grids(const Step& step, std::span<const std::uint64_t> frame) const {
-    if (step.kind != Step::Launch || kernels[step.kernel].strides) return 1;
-    return ceil_div(work_of(step.extents, frame), most_blocks * kernels[step.kernel].geometry.work_per_block);
-  }
-
-  void run(runtime::Execution& execution) override;
-  [[nodiscard]] bool may_pause() const override { return may_pause_; }
-
-  void export_code(runtime::MachineCode& into) const override {
-    for (const LoadedKernel& kernel : kernels) into.try_emplace(kernel.module->built_key, kernel.module->image.pack());
-  }
-
-  /// Each stream has its own graphs, since the launches of one graph never overlap.
-  struct GraphSlot {
-    std::unique_ptr<Chain> chain;
-    std::unique_ptr<WhileGraph> loop;
-    bool was_wanted = false;
-  };
-  GraphSlot& graph_slot(const Stream& stream, std::uint32_t first_step, std::size_t copies) {
-    const std::scoped_lock lock(mutex_);
-    return graphs_[{&stream, first_step, copies}];
-  }
-
-  const Context& context;
-  runtime::Backend& backend;
-  std::vector<std::shared_ptr<const ir::ForeignKernel>> foreign_sources;
-  std::vector<LoadedKernel> kernels, foreign;
-  std::vector<std::uint32_t> table_slots;
-  std::vector<std::size_t> table_offsets;             ///< For each step.
-  std::map<std::uint32_t, unsigned> resident_blocks;  ///< For each persistent kernel, how many to run at most.
-  const Conditioner* conditioner = nullptr;
-  const std::uint64_t slice_nanoseconds;
-  /// From this step on, all do nothing behind a loop that has paused, and are few. So they are queued without a wait.
-  std::uint32_t first_optimistic = 0;
-  /// A driver may refuse a WHILE node that its version allows. The host then checks the loop, unless that was
-  /// forbidden.
-  const bool may_fall_back;
-  std::atomic<bool> has_fallen_back = false;
-
- private:
-  void prepare_loops(Library& library) {
-    for (std::uint32_t at = 0; at < plan.steps.size(); ++at) {
-      const Step& step = plan.steps[at];
-      if (step.kind == Step::Foreign) first_optimistic = std::max(first_optimistic, at);
-      if (step.kind == Step::Repeat || step.kind == Step::Loop) first_optimistic = std::max(first_optimistic, step.end);
-      if (step.kind == Step::Persistent) resident_blocks[step.kernel] = count_resident(kernels[step.kernel]);
-      if (step.kind == Step::Graph) {
-        conditioner = &library.conditioner();
-        at = step.end - 1;
-      }
-      may_pause_ = may_pause_ || is_device_loop(step);
-    }
-  }
-
-  /// More threads would hide more latency, but each block that arrives makes the barrier slower.
-  [[nodiscard]] unsigned count_resident(const LoadedKernel& kernel) const {
-    int fitting = 0;
-    context.call("size a persistent kernel", &Driver::cuOccupancyMaxActiveBlocksPerMultiprocessor, &fitting,
-                 kernel.function, static_cast<int>(kernel.geometry.threads), std::size_t{kernel.geometry.shared_bytes});
-    return backend.info.processors * std::clamp<unsigned>(fitting, 1, limits::lanes / kernel.geometry.threads);
-  }
-
-  bool may_pause_ = false;
-  std::mutex mutex_;
-  std::map<std::tuple<const Stream*, std::uint32_t, std::size_t>, GraphSlot> graphs_;
-};
 
 /// Queues the steps of a plan, for one run or for all the items of a batch at once.
 class Executor {
@@ -242,10 +116,6 @@ class Executor {
     describe(at, 0, 0, launch);
     launch.threads = std::max(static_cast<unsigned>(std::bit_ceil(ceil_div(wanted, sharing))), geometry.least_threads);
     launch.blocks = static_cast<unsigned>(ceil_div(wanted, launch.threads));
-    if (const char* e = getenv("X_THREADS")) {
-      launch.threads = atoi(e);
-      launch.blocks = atoi(getenv("X_BLOCKS"));
-    }
     launch.queue_as_fits(compiled_.context, stream_.handle());
     meters_.launches += 1;
   }
@@ -422,16 +292,11 @@ class Executor {
   std::size_t since_mark_ = 0, marks_ = 0;
 };
 
+}  // namespace
+
 void Compiled::run(runtime::Execution& execution) {
   const Context::Scope scope(context);
   Executor(*this, execution).run();
-}
-
-}  // namespace
-
-std::unique_ptr<runtime::Executable> compile(const runtime::Request& request, passes::SplitOptions options,
-                                             const Context& context, Library& library, runtime::Backend& backend) {
-  return std::make_unique<Compiled>(request, options, context, library, backend);
 }
 
 }  // namespace gyre::cuda
