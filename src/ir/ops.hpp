@@ -158,7 +158,7 @@ inline constexpr int any = -1;
   /* The GPU's own. */                                                                                                 \
   X(Register,     "register",        Lowered, 0,   Local,  Own,      0) /* immediate: a Special */                     \
   X(Persist,      "persist",         Lowered, 3,   Opens,  Own,      0) /* (room, paused, slice): a fused loop */      \
-  X(Quit,         "quit",            Lowered, 1,   Writes, Own,      0) /* (condition); immediate: Quitting */         \
+  X(Quit,         "quit",            Lowered, 1,   Writes, Own,      0) /* (if); immediate: or after a fault */        \
   X(GroupCount,   "group_count",     Lowered, 1,   Writes, Own,      0) /* a barrier: of how many it is true */        \
   X(Peers,        "peers",           Lowered, any, Writes, Own,      0) /* (key): the lanes here that share it */      \
   X(PeerShuffle,  "peer_shuffle",    Lowered, 3,   Writes, Own,      0) /* (value, lane, peers) */                     \
@@ -276,16 +276,6 @@ enum class Use : std::uint8_t {
   Reads,
   ReadsInPlace,  ///< Each iteration reads its own element first, and may then write it through another pointer.
   Writes,
-};
-
-/// The immediate of an If on which all lanes of a warp agree.
-inline constexpr std::uint64_t uniform_branch = 1;
-
-/// The immediate of Quit, which ends the thread.
-enum class Quitting : std::uint8_t {
-  Singly,
-  Together,        ///< All lanes of the warp agree on the condition.
-  AlsoAfterFault,  ///< Whatever the condition, if the thread has one to report.
 };
 
 /// `Cycles` wraps, and counts only on one processor. `Nanoseconds` is a u64, and the others are u32.

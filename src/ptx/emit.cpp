@@ -180,12 +180,12 @@ class KernelEmitter {
 
   void branch_unless(const Operand& condition) {
     const std::uint32_t middle = regions_.middle(at_);
-    const std::string_view branch = inst().immediate == uniform_branch ? " bra.uni" : " bra";
+
     if (middle == at_ + 2 && middle == regions_.end(at_) && is_jump(code_.code[at_ + 1].op)) {
       ++at_;
-      return jump(concat('@', condition, branch));
+      return jump(concat('@', condition, " bra"));
     }
-    out_.op(concat("@!", condition, branch), concat(middle == regions_.end(at_) ? 'E' : 'M', at_));
+    out_.op(concat("@!", condition, " bra"), concat(middle == regions_.end(at_) ? 'E' : 'M', at_));
   }
 
   void jump(std::string_view branch) { out_.op(branch, concat(inst().op == Op::Break ? 'E' : 'S', input(0).id)); }
@@ -236,14 +236,14 @@ class KernelEmitter {
       case Op::Fence:
         if (self.access().order != Order::Relaxed) out_.op("fence.acq_rel.gpu");
         break;
-      case Op::Barrier: out_.op("barrier.sync", 0); break;
-      case Op::GroupAny: return out_.make(Type::Bool, "barrier.red.or.pred", 0, operand(0));
+      case Op::Barrier: out_.op("bar.sync", 0); break;
+      case Op::GroupAny: return out_.make(Type::Bool, "bar.red.or.pred", 0, operand(0));
       case Op::WarpBarrier: out_.op("bar.warp.sync", whole_warp); break;
       case Op::Ballot: return out_.make(Type::U32, "vote.sync.ballot.b32", operand(0), whole_warp);
       case Op::Match:
         return out_.make(Type::U32, concat("match.any.sync", bits(carrier(code_.type(input(0))))), to_carrier(0),
                          whole_warp);
-      case Op::GroupCount: return out_.make(Type::U32, "barrier.red.popc.aligned.u32", 0, operand(0));
+      case Op::GroupCount: return out_.make(Type::U32, "bar.red.popc.u32", 0, operand(0));
       case Op::Peers: return peers();
       case Op::Shuffle:
       case Op::PeerShuffle: return shuffle();

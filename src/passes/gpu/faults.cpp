@@ -65,7 +65,7 @@ class FaultRecorder : Rewriter {
       } else if (inst.op == Op::Log) {
         log(at);
       } else if (inst.op == Op::Quit) {
-        quit(operand(at, 0), static_cast<Quitting>(inst.immediate));
+        break_if(inst.immediate == 0 ? operand(at, 0) : apply(Op::Or, {operand(at, 0), negate(is_clean())}), whole_);
       } else {
         // Most threads never go round a striding loop, so it pays only when they do.
         if (inst.op == Op::End && strides(regions.parent(at)) && costs[regions.parent(at)] != 0)
@@ -96,13 +96,6 @@ class FaultRecorder : Rewriter {
       set(values_[0], operand(at, 1));
       set(values_[1], operand(at, 2));
     });
-  }
-
-  void quit(Value condition, Quitting how) {
-    if (how == Quitting::AlsoAfterFault) condition = apply(Op::Or, {condition, negate(is_clean())});
-    emit(Op::If, {}, {condition}, how == Quitting::Together ? uniform_branch : 0);
-    emit(Op::Break, {}, {whole_});
-    end();
   }
 
   void poll() {

@@ -131,26 +131,10 @@ class PersistentWriter : ThreadWriter {
     own_cells_.push_back(tally_set_ = variable(u32(0)));
   }
 
-  /// Writes code in which threads may branch differently. In all the rest they branch alike, which PTX is told.
-  void apart(const auto& write_code) {
-    mark_uniform_branches();
-    write_code();
-    marked_until_ = function.size();
-  }
-
-  void mark_uniform_branches() {
-    for (; marked_until_ < function.size(); ++marked_until_) {
-      if (function.code[marked_until_].op == Op::If) function.code[marked_until_].immediate = uniform_branch;
-    }
-  }
-
-  void in_first_thread(const auto& body) {
-    apart([&] { when(is_first_thread(), body); });
-  }
-
+  void in_first_thread(const auto& body) { when(is_first_thread(), body); }
   Value is_running() { return apply(Op::Eq, get(resume_), 0); }
   Value is_in(Mode mode) { return apply(Op::Eq, get(mode_), mode); }
-  void quit_if_faulted() { quit_if(boolean(false), Quitting::AlsoAfterFault); }
+  void quit_if_faulted() { emit(Op::Quit, {}, {boolean(false)}, 1); }
   void quit_if_stopped() {
     quit_if(apply(Op::Ne, update(AtomicOp::Load, Order::Relaxed, Type::U32, status, offsetof(abi::Status, stop)), 0));
   }
@@ -161,7 +145,7 @@ class PersistentWriter : ThreadWriter {
   Value fails_in_some_thread(Value condition) {
     return apply(Op::Ne, {emit(Op::GroupCount, Type::U32, {condition}), threads_});
   }
-  void block_barrier() { quit_if(fails_in_some_thread(boolean(true)), Quitting::Together); }
+  void block_barrier() { quit_if(fails_in_some_thread(boolean(true))); }
 
   /// All arrivals together flip the top bit and leave the others zero, so the word needs no resetting.
   Value arrive() {
@@ -419,7 +403,7 @@ class PersistentWriter : ThreadWriter {
       if (tallying_steps_.contains(at)) set(tally_set_, tally_set_after(get(tally_set_)));
       const Value is_together = is_in(Together);
       const Value began = special(Special::Cycles);
-      apart([&] { write_domain(at, {select(is_together, special(Special::Blocks), u32(1)), threads_, flag}); });
+      write_domain(at, {select(is_together, special(Special::Blocks), u32(1)), threads_, flag});
       quit_if_faulted();
       when(
           is_together,
@@ -437,7 +421,7 @@ class PersistentWriter : ThreadWriter {
   Value resume_, mode_, calm_, patience_, until_look_, interval_, rounds_, last_look_;
   Values own_cells_;           ///< Those of the above that every block must agree on.
   Value tallies_, tally_set_;  ///< The address of all sets, and the offset of the one for the next step.
-  std::uint32_t set_bytes_ = 0, marked_until_ = 0;
+  std::uint32_t set_bytes_ = 0;
   std::map<std::uint32_t, std::uint32_t> tally_offsets_;
   std::set<std::uint32_t> tallying_steps_;
   std::map<Value, Value> flags_;  ///< For the tallies of tally_of_flag, the cell that has their total.

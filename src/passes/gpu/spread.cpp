@@ -111,7 +111,7 @@ Value ThreadWriter::all_lanes(Value condition) {
   return apply(Op::Eq, emit(Op::Ballot, Type::U32, {condition}), UINT32_MAX);
 }
 
-void ThreadWriter::require_whole_warp() { quit_if(negate(all_lanes(boolean(true))), Quitting::Together); }
+void ThreadWriter::require_whole_warp() { quit_if(negate(all_lanes(boolean(true)))); }
 
 void ThreadWriter::share_spread(const SharedSpread& spread, Value is_active, Value helper_bits) {
   here = source.code[spread.at].where;

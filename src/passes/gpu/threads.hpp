@@ -33,9 +33,7 @@ class ThreadWriter : public ir::Rewriter {
 
   Value wide(Value value) { return convert(value, Type::U64); }
   Value is_first_thread() { return apply(ir::Op::Eq, special(ir::Special::Thread), 0); }
-  void quit_if(Value condition, ir::Quitting how = ir::Quitting::Singly) {
-    emit(ir::Op::Quit, {}, {condition}, static_cast<std::uint64_t>(how));
-  }
+  void quit_if(Value condition) { emit(ir::Op::Quit, {}, {condition}); }
 
  private:
   /// The most lanes that a kernel with a spread gives to one iteration. More would push in more and smaller atomics.
