@@ -26,7 +26,7 @@ void bench(const RunRequest& request) {
   device_options.print = [](std::string_view) {};
   const gyre::Device device = open_device(device_options);
   gyre::Module module;
-  double cold = seconds_of([&] { module = gyre::load(request.invocation.file); });
+  double cold = seconds_of([&] { module = load(request.invocation); });
   Inputs inputs = read_inputs(module, request.invocation);
 
   // Buffers are resident, and those that the entry changes are put back before each run, outside the timing.

@@ -10,7 +10,7 @@ struct RunRequest {
   Invocation invocation;
   gyre::DeviceOptions device;
   std::vector<std::string> outs;  ///< NAME=PATH
-  std::string trace;
+  std::string out_folder, trace;
   std::optional<double> timeout;
   std::optional<std::uint64_t> iteration_limit;
   bool json = false, stats = false, explain = false;

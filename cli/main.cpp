@@ -10,8 +10,24 @@ namespace {
 
 constexpr int bad_input = 1, bad_usage = 2;
 
-void add_file(CLI::App& command, std::string& file) {
-  command.add_option("FILE", file, "Gyre text, a built module, or a standard module such as std.bits")->required();
+void add_file(CLI::App& command, cli::Invocation& invocation) {
+  command
+      .add_option("FILE", invocation.file,
+                  "Gyre text, a vyre program, a built module, or a standard module such as std.bits")
+      ->required();
+  gyre::VyreOptions& vyre = invocation.vyre;
+  const auto set_grid = [&vyre](std::vector<std::uint32_t> sizes) {
+    if (sizes.size() > 3) throw cli::UsageError("--grid takes one to three sizes, as in 8,4");
+    sizes.resize(3, 1);
+    vyre.grid = {sizes[0], sizes[1], sizes[2]};
+  };
+  command
+      .add_option_function<std::vector<std::uint32_t>>("--grid", set_grid, "X[,Y[,Z]] workgroups, for a vyre program")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--iterations", vyre.iterations, "How often a vyre program runs over its buffers")
+      ->check(CLI::PositiveNumber);
+  command.add_option("--reduce-operator", vyre.reduce_has_operator, "yes or no, for a vyre file that reads both ways");
 }
 
 void add_device(CLI::App& command, gyre::DeviceOptions& device) {
@@ -40,9 +56,11 @@ void add_loops(CLI::App& command, gyre::DeviceOptions& device) {
 }
 
 void add_run_options(CLI::App& command, cli::RunRequest& request) {
-  add_file(command, request.invocation.file);
+  add_file(command, request.invocation);
   command.add_option("ARGUMENTS", request.invocation.words,
                      "[ENTRY] [NAME=VALUE]...; a value is a number, [1,2,3], zeros:N or a file");
+  command.add_option("--in", request.invocation.ins, "The value of the next parameter, such as a file of raw bytes")
+      ->allow_extra_args(false);
   add_device(command, request.device);
   command.add_option("--threads", request.device.threads, "Threads of the CPU device; the default is one a core");
   CLI::Option* graph =
@@ -76,7 +94,7 @@ int run_command(int argc, char** argv) {
   app.set_version_flag("--version", "gyre " + std::string(gyre::version()));
   app.require_subcommand(0, 1);
   cli::RunRequest request;
-  const std::string& file = request.invocation.file;
+  const cli::Invocation& invocation = request.invocation;
   std::string entry;
   std::string output;
   int sm = 90;
@@ -86,24 +104,25 @@ int run_command(int argc, char** argv) {
   add_run_options(run, request);
   run.add_option("--out", request.outs, "NAME=PATH: write a result as .npy, .txt, .csv, .tsv or raw bytes")
       ->allow_extra_args(false);
+  run.add_option("--out-dir", request.out_folder, "Write every result there as raw bytes: 0.bin, 1.bin, ...");
   run.add_flag("--explain", request.explain, "Say on standard error how each loop runs, and why");
   run.add_flag("--stats", request.stats, "Print phase times and counters on standard error");
   run.add_option("--trace", request.trace, "Write a trace that Perfetto opens");
 
   add_file(*app.add_subcommand("check", "Report what is wrong with a program")->callback([&] {
-    static_cast<void>(gyre::load(file));
+    static_cast<void>(load(invocation));
   }),
-           request.invocation.file);
+           request.invocation);
   add_file(*app.add_subcommand("print", "Print a program as the compiler holds it")->callback([&] {
-    std::cout << gyre::load(file).text();
+    std::cout << load(invocation).text();
   }),
-           request.invocation.file);
+           request.invocation);
 
   CLI::App& ptx = *app.add_subcommand("ptx", "Print a program's PTX; needs no GPU")->callback([&] {
-    const gyre::Module module = gyre::load(file);
+    const gyre::Module module = load(invocation);
     std::cout << (entry.empty() ? module.ptx(sm) : module[entry].ptx(sm));
   });
-  add_file(ptx, request.invocation.file);
+  add_file(ptx, request.invocation);
   ptx.add_option("ENTRY", entry, "Only this entry");
   ptx.add_option("--sm", sm, "The chip's compute capability; the default is 90")->check(CLI::Range(70, 9999));
 
@@ -116,16 +135,16 @@ int run_command(int argc, char** argv) {
   bench.add_option("--runs", request.runs, "How many to take the median of")->check(CLI::Range(1, 1'000'000));
 
   CLI::App& build = *app.add_subcommand("build", "Write a module with this GPU's machine code")->callback([&] {
-    const gyre::Module module = gyre::load(file);
+    const gyre::Module module = load(invocation);
     std::error_code ignored;
-    if (std::filesystem::equivalent(file, output, ignored))
+    if (std::filesystem::equivalent(invocation.file, output, ignored))
       throw cli::UsageError("the built module would replace its own source");
     const gyre::Device device = gyre::Device::open(request.device);
     if (!device.info().is_gpu)
       std::cerr << "gyre: no GPU is in use, so the module holds the program and no machine code\n";
     device.build(module, output);
   });
-  add_file(build, request.invocation.file);
+  add_file(build, request.invocation);
   build.add_option("-o,--output", output, "The file to write")->required();
   add_device(build, request.device);
   add_loops(build, request.device);

@@ -19,8 +19,11 @@ std::vector<std::pair<std::string, std::string>> checked_outs(const RunRequest& 
   for (const gyre::Parameter& parameter : entry.parameters()) {
     if (is_written(parameter.type)) names.push_back(parameter.name);
   }
+  std::vector<std::string> words = request.outs;
+  for (std::size_t i = 0; i < names.size() && !request.out_folder.empty(); ++i)
+    words.push_back(names[i] + "=" + request.out_folder + "/" + std::to_string(i) + ".bin");
   std::vector<std::pair<std::string, std::string>> outs;
-  for (const std::string& word : request.outs) {
+  for (const std::string& word : words) {
     const auto [name, path] = split_assignment(word);
     if (std::ranges::count(names, name) == 0) {
       throw Error(ErrorKind::Argument, "`" + entry.name() + "` has no result `" + name + "`",
@@ -83,7 +86,7 @@ void run(const RunRequest& request) {
   gyre::DeviceOptions device_options = request.device;
   // With --json, standard output holds the one object alone.
   device_options.print = [&](std::string_view line) { (request.json ? std::cerr : std::cout) << line << '\n'; };
-  const gyre::Module module = gyre::load(request.invocation.file);
+  const gyre::Module module = load(request.invocation);
   // The driver takes hundreds of milliseconds to start, so the inputs are read meanwhile.
   std::future<gyre::Device> opening = std::async(std::launch::async, open_device, device_options);
   Inputs inputs = read_inputs(module, request.invocation);

@@ -114,6 +114,16 @@ Inputs read_inputs(const gyre::Module& module, const Invocation& invocation) {
   std::vector<std::string> signature;
   for (const gyre::Parameter& parameter : parameters)
     signature.push_back(parameter.name + ": " + parameter.type.name());
+  if (invocation.ins.size() > parameters.size()) {
+    throw Error(ErrorKind::Argument,
+                "--in is given " + std::to_string(invocation.ins.size()) + " times, which is more than `" +
+                    inputs.entry.name() + "` has parameters",
+                "it takes (" + listed(signature) + ")");
+  }
+  for (std::size_t i = 0; i < invocation.ins.size(); ++i) {
+    if (!given.emplace(parameters[i].name, invocation.ins[i]).second)
+      throw UsageError("`" + parameters[i].name + "` is given both by name and by --in");
+  }
   for (const auto& [name, text] : given) {
     const auto parameter = std::ranges::find(parameters, name, &gyre::Parameter::name);
     if (parameter == parameters.end()) {

@@ -18,6 +18,8 @@ struct UsageError : std::runtime_error {
 struct Invocation {
   std::string file;
   std::vector<std::string> words;  ///< The entry, if named, then NAME=VALUE.
+  std::vector<std::string> ins;    ///< Values for the parameters, in their order.
+  gyre::VyreOptions vyre;
   std::string graph;
   bool undirected = false;
   std::optional<std::uint64_t> capacity;  ///< Of each queue parameter.
@@ -31,6 +33,10 @@ struct Inputs {
   /// The buffers are borrowed from `values`.
   [[nodiscard]] gyre::Arguments arguments();
 };
+
+[[nodiscard]] inline gyre::Module load(const Invocation& invocation) {
+  return gyre::load(invocation.file, invocation.vyre);
+}
 
 /// Chooses the entry, instantiates it if it is generic, and reads every value for it.
 [[nodiscard]] Inputs read_inputs(const gyre::Module& module, const Invocation& invocation);

@@ -6,7 +6,7 @@ foreach(path IN LISTS modules)
   file(READ "${path}" text)
   string(APPEND rows "      {\"std.${name}\", R\"gyre(${text})gyre\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"api/stdlib.hpp\"
+file(WRITE "${OUTPUT}" "#include \"lang/stdlib.hpp\"
 
 std::span<const gyre::StandardModule> gyre::standard_modules() {
   static constexpr StandardModule modules[] = {

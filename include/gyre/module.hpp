@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -77,8 +80,24 @@ struct CompileOptions {
 /// Throws Error (Syntax, Type, Limit, Io) with the place and a remedy.
 [[nodiscard]] Module compile(std::string_view text, const CompileOptions& options = {});
 
-/// Loads Gyre text, a module that Device::build wrote, or a standard module such as "std.bits".
+/// What a vyre program's file leaves to its caller.
+struct VyreOptions {
+  /// In workgroups. Unset, it follows from the buffers' lengths as in vyre.
+  std::optional<std::array<std::uint32_t, 3>> grid{};
+  /// How often the program runs over the same buffers.
+  std::uint32_t iterations = 1;
+  /// Needed only for a file of wire version 4 that reads both ways: false if vyre 0.6.3 or earlier wrote it.
+  std::optional<bool> reduce_has_operator{};
+
+  friend bool operator==(const VyreOptions&, const VyreOptions&) = default;
+};
+
+/// A vyre program, as the entries `main` and `dispatch`. Throws Error (Format, Limit) with a byte offset.
+[[nodiscard]] Module import_vyre(std::string_view bytes, const VyreOptions& options = {},
+                                 const std::string& name = "<vyre>");
+
+/// Loads Gyre text, a vyre program, a module that Device::build wrote, or a standard module such as "std.bits".
 /// A built module holds machine code, so load only those that you trust.
-[[nodiscard]] Module load(const std::string& path);
+[[nodiscard]] Module load(const std::string& path, const VyreOptions& options = {});
 
 }  // namespace gyre

@@ -20,8 +20,10 @@ struct Module::Content {
   std::shared_ptr<const runtime::Entry> lowered(const ir::FunctionPtr& function);
 
   ModuleSources sources;
-  std::unique_ptr<lang::Unit> unit;  ///< Null for a module from the builder.
+  std::unique_ptr<lang::Unit> unit;  ///< Null for a module that was not made from text.
   std::vector<ir::FunctionPtr> functions;
+  /// An entry that `functions` call, and so check. It is lowered only if it is asked for.
+  ir::FunctionPtr inner_entry;
   std::shared_ptr<const runtime::MachineCode> prebuilt;
 
   std::mutex mutex;

@@ -155,7 +155,7 @@ std::shared_ptr<void> Device::pinned_memory(void* own, std::size_t count, std::s
 
 void Device::build(const Module& module, const std::string& path) const {
   const Module::Content& content = Internals::content(module);
-  // What is stored is text, so a module from the builder is built as it will be read back.
+  // What is stored is text, so any other module is built as it will be read back.
   if (!content.unit) return build(compile(module.text(), {.name = "<built>"}), path);
   runtime::MachineCode code;
   for (const ir::FunctionPtr& function : content.functions) {

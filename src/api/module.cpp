@@ -3,14 +3,15 @@
 #include <set>
 
 #include "api/content.hpp"
-#include "api/stdlib.hpp"
 #include "cuda/generate.hpp"
 #include "ir/builder.hpp"
 #include "ir/print.hpp"
+#include "lang/stdlib.hpp"
 #include "support/files.hpp"
 #include "support/limits.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
+#include "vyre/import.hpp"
 
 namespace gyre {
 namespace {
@@ -59,6 +60,8 @@ Entry Module::operator[](const std::string& name) const {
   const std::scoped_lock lock(content.mutex);
   if (const auto known = content.by_name.find(name); known != content.by_name.end())
     return Internals::entry(known->second);
+  if (content.inner_entry && content.inner_entry->name == name)
+    return Internals::entry(content.lowered(content.inner_entry));
   if (!content.unit) {
     const std::vector<std::string> names = entry_names();
     throw Error(ErrorKind::Argument, "the module has no kernel or pipeline " + ticked(name),
@@ -75,6 +78,7 @@ std::vector<std::string> Module::entry_names() const {
   for (const ir::FunctionPtr& function : content.functions) {
     if (is_entry(function)) names.push_back(function->name);
   }
+  if (content.inner_entry) names.push_back(content.inner_entry->name);
   return names;
 }
 
@@ -147,12 +151,25 @@ Module compile(std::string_view text, const CompileOptions& options) {
   return compile_sources({{options.name, std::string(text)}, {}}, options.may_use_files);
 }
 
-Module load(const std::string& path) {
+Module import_vyre(std::string_view bytes, const VyreOptions& options, const std::string& name) {
+  const vyre::Imported imported = vyre::import_program(bytes, name, options);
+  const auto content = std::make_shared<Module::Content>();
+  content->functions = {imported.main};
+  content->inner_entry = imported.dispatch;
+  content->check_entries();
+  return Internals::module(content);
+}
+
+Module load(const std::string& path, const VyreOptions& options) {
   std::error_code ignored;
-  if (path.starts_with("std.") && !fs::exists(path, ignored))
-    return compile_sources({standard_source(path), {}}, false);
+  const bool is_standard = path.starts_with("std.") && !fs::exists(path, ignored);
   constexpr std::uint64_t most_bytes = 1U << 30;
-  std::string bytes = read_file(path, most_bytes);
+  std::string bytes = is_standard ? "" : read_file(path, most_bytes);
+  if (vyre::is_vyre(bytes, path) || path.ends_with(".vir")) return import_vyre(bytes, options, path);
+  if (options != VyreOptions())
+    throw Error(ErrorKind::Argument, concat(ticked(path), " is not a vyre program, so it takes no grid or iterations"),
+                "leave them out");
+  if (is_standard) return compile_sources({standard_source(path), {}}, false);
   if (bytes.starts_with(built::magic.substr(0, 5))) return built::decode(bytes, path);
   return compile_sources({{path, std::move(bytes)}, {}}, true);
 }

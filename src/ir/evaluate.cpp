@@ -121,6 +121,11 @@ T float_op(T a, T b, T c) {
   else if constexpr (op == Op::Ceil) return std::ceil(a);
   else if constexpr (op == Op::Trunc) return std::trunc(a);
   else if constexpr (op == Op::Round) return std::round(a);
+  else if constexpr (op == Op::Flush) return std::fabs(a) < std::numeric_limits<T>::min() ? a * 0 : a;
+  else if constexpr (op == Op::HardwareExp2) return std::exp2(a);
+  else if constexpr (op == Op::HardwareLog2) return std::log2(a);
+  else if constexpr (op == Op::HardwareSin) return std::sin(a);
+  else if constexpr (op == Op::HardwareCos) return std::cos(a);
   else return std::rint(a);
   // clang-format on
 }
@@ -233,6 +238,7 @@ Evaluator with_type(Type type, auto choose) {
 
 template <class T>
 constexpr bool has_meaning(Rule rule) {
+  if (rule == Rule::Single) return std::is_same_v<T, float>;
   if (std::is_same_v<T, Bool>) return rule == Rule::Bits || rule == Rule::Equality;
   return std::is_integral_v<T> ? rule != Rule::Float : rule != Rule::Integer && rule != Rule::Bits;
 }

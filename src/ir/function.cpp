@@ -79,6 +79,8 @@ std::optional<Op> Function::builtin_combiner(Value combined) const {
 Digest digest_of(const Function& function) {
   Packer out;
   out.number(static_cast<std::uint64_t>(function.kind));
+  for (const bool flag : {function.liberties.approximates, function.liberties.fuses, function.is_builtin})
+    out.number(flag ? 1 : 0);
   pack_type(out, function.returns);
   for (const std::vector<Value>* list : {&function.defaults, &function.results}) {
     out.number(list->size());

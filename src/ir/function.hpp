@@ -68,6 +68,10 @@ struct Function {
   Type returns;                 ///< Of a `fn`.
   std::vector<Value> results;   ///< The variables that are a pipeline's named results, or a kernel's reductions.
 
+  Liberties liberties;
+  bool is_builtin = false;    ///< Part of the language, though written in it, so that text needs only its name.
+  FunctionPtr approximation;  ///< Of a built-in: what stands in for it in an `approximate` kernel.
+
   std::vector<Inst> code;
   std::vector<Value> operand_pool;
   std::vector<Constant> constants;

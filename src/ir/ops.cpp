@@ -24,6 +24,7 @@ bool accepts(Rule rule, Type operand) {
     case Rule::Integer: return operand.is_integer();
     case Rule::Bits: return operand.is_integer() || operand == Type::Bool;
     case Rule::Float: return operand.is_float();
+    case Rule::Single: return operand == Type::F32;
     case Rule::Equality:
     case Rule::Own: break;
   }
@@ -37,6 +38,7 @@ std::string_view describe(Rule rule) {
     case Rule::Integer: return "integers";
     case Rule::Bits: return "integers or bools";
     case Rule::Float: return "floats";
+    case Rule::Single: return "f32";
     case Rule::Equality:
     case Rule::Own: break;
   }

@@ -28,7 +28,7 @@ enum class Effect : std::uint8_t {
 };
 
 /// The types that a pure op takes. All its operands have one type, which is also the result's unless it compares.
-enum class Rule : std::uint8_t { Number, Integer, Bits, Float, Equality, Order, Own };
+enum class Rule : std::uint8_t { Number, Integer, Bits, Float, Single, Equality, Order, Own };
 
 inline constexpr int any = -1;
 
@@ -63,6 +63,11 @@ inline constexpr int any = -1;
   X(Trunc,        "trunc",           Builtin, 1,   Pure,   Float,    0)                                                \
   X(Round,        "round",           Builtin, 1,   Pure,   Float,    0)                                                \
   X(RoundEven,    "round_even",      Builtin, 1,   Pure,   Float,    0)                                                \
+  X(Flush,        "flush_subnormal", Builtin, 1,   Pure,   Single,   0)                                                \
+  X(HardwareExp2, "hardware_exp2",   Builtin, 1,   Pure,   Single,   0)                                                \
+  X(HardwareLog2, "hardware_log2",   Builtin, 1,   Pure,   Single,   0)                                                \
+  X(HardwareSin,  "hardware_sin",    Builtin, 1,   Pure,   Single,   0)                                                \
+  X(HardwareCos,  "hardware_cos",    Builtin, 1,   Pure,   Single,   0)                                                \
   X(Popcount,     "popcount",        Builtin, 1,   Pure,   Integer,  0)                                                \
   X(Clz,          "clz",             Builtin, 1,   Pure,   Integer,  0)                                                \
   X(Ctz,          "ctz",             Builtin, 1,   Pure,   Integer,  0)                                                \
@@ -192,6 +197,9 @@ constexpr bool opens_region(Op op) { return info(op).effect == Effect::Opens; }
 constexpr bool closes_region(Op op) { return op == Op::End || op == Op::Chosen || op == Op::Combined; }
 constexpr bool is_comparison(Op op) { return info(op).rule == Rule::Equality || info(op).rule == Rule::Order; }
 constexpr bool is_shift(Op op) { return op == Op::Shl || op == Op::Shr || op == Op::Rotl || op == Op::Rotr; }
+/// The devices differ in the last bits of these.
+constexpr bool is_approximate(Op op) { return op >= Op::HardwareExp2 && op <= Op::HardwareCos; }
+constexpr bool takes_floats(Op op) { return info(op).rule == Rule::Float || info(op).rule == Rule::Single; }
 constexpr bool is_loop(Op op) { return op == Op::Loop || op == Op::For; }
 constexpr bool is_domain(Op op) { return op == Op::Map || op == Op::Groups; }
 constexpr bool is_jump(Op op) { return op == Op::Break || op == Op::Continue; }
@@ -214,6 +222,12 @@ constexpr bool needs_whole_group(Op op) { return (op >= Op::Barrier && op <= Op:
 
 /// What a reduction by `op` starts from: the identity, but +0 for a sum of floats.
 [[nodiscard]] std::uint64_t starting_value(Op op, Type type);
+
+/// What a kernel lets the compiler do to its floats, and to those of all that it calls.
+struct Liberties {
+  bool approximates = false;  ///< Use the hardware's approximations of the maths built-ins.
+  bool fuses = false;         ///< Make an fma of a product and the sum that takes it.
+};
 
 enum class AtomicOp : std::uint8_t { Add, Min, Max, And, Or, Xor, Exchange, Cas, Load, Store };
 inline constexpr std::array<std::string_view, 10> atomic_names{"add", "min",      "max", "and",  "or",

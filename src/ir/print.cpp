@@ -62,6 +62,7 @@ class Printer {
       parameters.push_back(concat(bind(at_, "p"), ": ", spelling_.type(inst().type)));
       if (const Value given = function_.defaults[at_]) append(parameters.back(), " = ", constant(given, true).text);
     }
+    append(out_, function_.liberties.approximates ? "approximate " : "", function_.liberties.fuses ? "fused " : "");
     append(out_, keywords[static_cast<std::size_t>(function_.kind)], name, '(', join(parameters), ')');
     if (function_.returns != Type::Void) append(out_, " -> ", spelling_.type(function_.returns));
 
@@ -245,6 +246,7 @@ class Printer {
 
   std::string call() {
     const Function& callee = *function_.callees[inst().immediate];
+    if (callee.is_builtin) return concat(callee.name, '(', arguments(0, shared_context()), ')');
     std::vector<std::string> all;
     all.reserve(inst().operand_count);
     for (std::size_t i = 0; i < inst().operand_count; ++i) all.push_back(argument(i, callee.code[i].type));
@@ -538,7 +540,9 @@ std::string print_all(const std::vector<const Function*>& roots) {
     const Function* function = stack.back();
     const auto [entry, first_visit] = is_printed.try_emplace(function, false);
     if (first_visit) {
-      for (std::size_t i = function->callees.size(); i-- > 0;) stack.push_back(function->callees[i].get());
+      for (std::size_t i = function->callees.size(); i-- > 0;) {
+        if (!function->callees[i]->is_builtin) stack.push_back(function->callees[i].get());
+      }
       continue;
     }
     stack.pop_back();

@@ -15,10 +15,12 @@ bool is_identifier(std::string_view name) {
          std::ranges::find(keywords, name) == keywords.end() && !Type::scalar(name);
 }
 
+bool is_maths(std::string_view name) { return std::ranges::find(maths_names, name) != maths_names.end(); }
+
 bool is_builtin(std::string_view name) {
-  return name.starts_with("atomic_") || name == "sizeof" || std::ranges::any_of(op_table, [&](const OpInfo& op) {
-           return op.form != Form::Lowered && op.spelling == name;
-         });
+  return is_maths(name) || name.starts_with("atomic_") || name == "sizeof" ||
+         std::ranges::any_of(op_table,
+                             [&](const OpInfo& op) { return op.form != Form::Lowered && op.spelling == name; });
 }
 
 }  // namespace gyre::ir

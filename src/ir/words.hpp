@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 namespace gyre::ir {
@@ -13,5 +14,11 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_word_part(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c);
 }
+
+/// The built-ins that are functions of std.maths.
+inline constexpr std::array<std::string_view, 18> maths_names{"exp",  "exp2", "log",   "log2",  "pow",   "sin",
+                                                              "cos",  "tan",  "asin",  "acos",  "atan",  "sinh",
+                                                              "cosh", "tanh", "asinh", "acosh", "atanh", "erf"};
+[[nodiscard]] bool is_maths(std::string_view name);
 
 }  // namespace gyre::ir

@@ -100,6 +100,7 @@ struct Domain {
 struct Definition {
   enum Kind : std::uint8_t { Function, Kernel, Pipeline, Struct, Const };
   Kind kind = Function;
+  ir::Liberties liberties;
   Name name;
   std::vector<Declared> generics, parameters, results;  ///< A struct's fields are its `parameters`.
   const Expr* type = nullptr;                           ///< What a function returns, or a constant's.

@@ -124,6 +124,7 @@ class Body {
   Value memory_builtin(ir::Op op, const Expr& call);
   Value lane_builtin(ir::Op op, const Expr& call, Type hint);
   Value atomic(ir::AtomicOp op, const Expr& call);
+  Value maths(const Expr& call, Type hint);
   Value bitcast(const Expr& call);
   Value print(const Expr& call);
   Type sole_generic(const Expr& call);

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "ir/words.hpp"
 #include "lang/body.hpp"
+#include "lang/maths.hpp"
 #include "support/limits.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
@@ -41,6 +43,7 @@ std::optional<Value> Body::builtin(const Expr& call, Type hint) {
     if (found == ir::atomic_names.end()) return std::nullopt;
     return atomic(static_cast<AtomicOp>(found - ir::atomic_names.begin()), call);
   }
+  if (ir::is_maths(call.text)) return maths(call, hint);
   const auto op = builtin_op(call.text);
   if (!op) return std::nullopt;
   if (ir::info(*op).form == ir::Form::Builtin) {
@@ -76,11 +79,22 @@ std::optional<Value> Body::builtin(const Expr& call, Type hint) {
 
 Value Body::pure_builtin(Op op, const Expr& call, Type hint) {
   if (ir::is_shift(op)) return binary(op, lower(*call.items[0], hint), *call.items[1], call.where);
-  if (ir::info(op).rule == ir::Rule::Float && !hint.is_float()) hint = Type::F32;
+  if (ir::takes_floats(op) && !hint.is_float()) hint = Type::F32;
   if (op != Op::Select) return pure(op, lower_alike(call.items, hint, call.where), call.where);
   const Value condition = lower_as(*call.items[0], Type::Bool);
   const std::vector<Value> arms = lower_alike(Exprs(call.items).subspan(1), hint, call.where);
   return pure(op, {condition, arms[0], arms[1]}, call.where);
+}
+
+Value Body::maths(const Expr& call, Type hint) {
+  const std::size_t count = call.text == "pow" ? 2 : 1;
+  require_argument_count(call, count, count);
+  const std::vector<Value> arguments = lower_alike(call.items, hint == Type::F64 ? hint : Type::F32, call.where);
+  const Type type = ir_.type(arguments[0]);
+  if (type != Type::F32 && type != Type::F64)
+    fail(call.where, concat(ticked(call.text), " takes f32 or f64, not ", type), "convert first, as in f32(...)");
+  ir_.here = call.where;
+  return ir_.emit(Op::Call, type, arguments, ir_.callee(maths_function(call.text, type)));
 }
 
 Type Body::sole_generic(const Expr& call) {

@@ -1,6 +1,7 @@
 // Names, types, constants and signatures.
 #include <unordered_set>
 
+#include "ir/words.hpp"
 #include "lang/body.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
@@ -50,6 +51,7 @@ void Body::fail_unknown(const Expr& word, std::string_view what) const {
     for (const ir::OpInfo& op : ir::op_table) {
       if (op.form == ir::Form::Builtin) names.emplace_back(op.spelling);
     }
+    names.insert(names.end(), ir::maths_names.begin(), ir::maths_names.end());
     for (const std::string_view atomic : ir::atomic_names) names.push_back(concat("atomic_", atomic));
   }
   fail(word.where, concat("unknown ", what, ' ', ticked(word.text)), suggest(word.text, names, otherwise));
@@ -234,6 +236,7 @@ void Body::define(const Definition& definition) {
   ir::Function& function = ir_.function;
   function.kind = static_cast<ir::FunctionKind>(definition.kind);
   function.name = definition.name.text;
+  function.liberties = definition.liberties;
   function.where = definition.name.where;
   for (const File& file : program_.files) function.sources.push_back(file.source);
   require_distinct({&definition.generics, &definition.parameters, &definition.results});

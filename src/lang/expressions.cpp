@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "ir/words.hpp"
 #include "lang/body.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
@@ -168,8 +169,10 @@ Literal Body::literal_kind(const Expr& expr) {
   Exprs parts = rest->items;
   const auto op = rest->kind == Expr::Call ? ir::find_op(ir::Form::Builtin, rest->text) : std::nullopt;
   if (op && ir::is_pure(*op) && !parts.empty()) {
-    if (ir::info(*op).rule == ir::Rule::Float) kind = Literal::Float;
+    if (ir::takes_floats(*op)) kind = Literal::Float;
     parts = *op == Op::Select ? parts.subspan(1) : ir::is_shift(*op) ? parts.first(1) : parts;
+  } else if (rest->kind == Expr::Call && ir::is_maths(rest->text)) {
+    kind = Literal::Float;
   } else if (rest->kind == Expr::Choice) {
     parts = parts.subspan(1);
   } else if (rest->kind != Expr::Unary) {
@@ -283,7 +286,7 @@ Value Body::pure(Op op, ir::Operands operands, ir::Location where) {
   const ir::OpInfo& info = ir::info(op);
   const Type type = ir_.type(operands.back());
   if (!ir::accepts(info.rule, type)) {
-    const bool wants_float = info.rule == ir::Rule::Float;
+    const bool wants_float = ir::takes_floats(op);
     fail(where, concat('`', info.spelling, "` takes ", ir::describe(info.rule), ", not ", type),
          type.is_scalar() ? concat("convert first, as in ", wants_float ? "f32" : "u32", "(...)")
                           : "apply it to an element or a field");

@@ -186,11 +186,15 @@ class Parser {
 
   void definition() {
     static constexpr std::array<std::string_view, 5> keywords{"fn", "kernel", "pipeline", "struct", "const"};
+    ir::Liberties liberties;
+    for (; is("approximate") || is("fused"); ++at_) (is("fused") ? liberties.fuses : liberties.approximates) = true;
+    if ((liberties.fuses || liberties.approximates) && !is("kernel")) unexpected("`kernel`");
     const auto* const keyword = std::ranges::find(keywords, peek().text);
     if (keyword == keywords.end()) unexpected("`kernel`, `pipeline`, `fn`, `struct`, `const` or `use`");
     ++at_;
     Definition& made = tree_.definitions.emplace_back();
     made.kind = static_cast<Definition::Kind>(keyword - keywords.begin());
+    made.liberties = liberties;
     made.name = name();
     if (made.kind == Definition::Struct) {
       expect("{");

@@ -32,6 +32,8 @@ class Unit {
   [[nodiscard]] std::vector<std::string> generic_names(const std::string& entry) const;
   /// The kernel or pipeline `name` or `name<arguments>`, as the main text would mean it.
   [[nodiscard]] ir::FunctionPtr entry(const std::string& spelled) const;
+  /// The same for any function, kernel or pipeline, which must exist.
+  [[nodiscard]] ir::FunctionPtr function(const std::string& spelled) const;
 
  private:
   std::unique_ptr<Program> program_;

@@ -50,8 +50,8 @@ Function remove_dead_code(const Function& flat) {
   });
 }
 
-Function optimise(const Function& flat) {
-  return verified(remove_dead_code(verified(simplify(flat), "simplify")), "remove_dead_code");
+Function optimise(const Function& flat, Extent extent) {
+  return verified(remove_dead_code(verified(simplify(flat, extent), "simplify")), "remove_dead_code");
 }
 
 }  // namespace gyre::passes

@@ -33,6 +33,7 @@ struct Frame {
   std::unordered_map<std::uint32_t, std::vector<Value>> results{};
   std::vector<std::uint32_t> reductions{};  ///< Declared, and waiting for their region.
   Value exit{}, returned{};
+  Liberties liberties{};
 };
 
 class Inliner : Builder {
@@ -74,8 +75,11 @@ class Inliner : Builder {
   }
 
   /// Gives a pipeline's result variables, or a function's value.
-  std::vector<Value> call(const Function& callee, const std::vector<Value>& arguments) {
+  std::vector<Value> call(const Function& callee, const std::vector<Value>& arguments, Liberties inherited = {}) {
+    if (inherited.approximates && callee.approximation) return call(*callee.approximation, arguments);
     Frame frame{callee, shapes_.try_emplace(&callee, callee).first->second};
+    // A built-in's accuracy rests on each of its roundings.
+    frame.liberties = callee.kind == FunctionKind::Function && !callee.is_builtin ? inherited : callee.liberties;
     std::uint32_t at = 0;
     for (; at < callee.parameter_count(); ++at) {
       const Type wanted = callee.code[at].type;
@@ -170,7 +174,8 @@ class Inliner : Builder {
     Value& result = frame.map[at];
     switch (inst.op) {
       case Op::Call: {
-        std::vector<Value>& results = frame.results[at] = call(*source.callees[inst.immediate], operands(frame, at));
+        std::vector<Value>& results = frame.results[at] =
+            call(*source.callees[inst.immediate], operands(frame, at), frame.liberties);
         for (Value& given : results) {
           if (function.is(given, Op::Var)) given = emit(Op::Load, type(given), {given});
         }
@@ -196,6 +201,10 @@ class Inliner : Builder {
         if (inst.is_spread()) declare_reductions(frame, Op::Var);
         if (inst.loop().kind == LoopHint::Unroll && unroll(frame, at)) return frame.shape.regions.end(at);
         break;
+      case Op::Add:
+      case Op::Sub:
+        if (frame.liberties.fuses && inst.type.is_float() && fuse(frame, at)) return at;
+        break;
       case Op::Break:
       case Op::Continue:
         if (const auto found = frame.unrolled.find(source.operands(at)[0].id); found != frame.unrolled.end()) {
@@ -209,6 +218,20 @@ class Inliner : Builder {
     named(result, is_domain(inst.op) ? source.name : source.texts[inst.name]);
     if (inst.is_spread()) merge_reductions(frame);
     return at;
+  }
+
+  /// Goes by the program as written, so that both devices fuse the same operations.
+  bool fuse(Frame& frame, std::uint32_t at) {
+    const Function& source = frame.function;
+    const std::span<const Value> in = source.operands(at);
+    const bool product_first = source.is(in[0], Op::Mul);
+    if (!product_first && !source.is(in[1], Op::Mul)) return false;
+    std::vector<Value> parts = operands(frame, in[product_first ? 0 : 1].id);
+    parts.push_back(mapped(frame, in[product_first ? 1 : 0]));
+    Value& subtracted = parts[product_first ? 2 : 0];
+    if (source.code[at].op == Op::Sub) subtracted = apply(Op::Neg, {subtracted});
+    frame.map[at] = named(apply(Op::Fma, parts), source.name_of({at}));
+    return true;
   }
 
   std::uint64_t immediate(const Function& source, const Inst& inst) {

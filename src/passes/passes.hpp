@@ -28,8 +28,10 @@ void enforce_spread_rules(const ir::Function& flat);
 /// Gives the long ranges of a spread that ends its iteration to a second step, which the whole grid shares.
 [[nodiscard]] ir::Function defer_long_spreads(ir::Function flat);
 
+enum class Extent : std::uint8_t { Pipeline, Kernel };
+
 /// Shares equal values, forwards cells, and drops the checks and branches that ranges and conditions decide.
-[[nodiscard]] ir::Function simplify(const ir::Function& flat);
+[[nodiscard]] ir::Function simplify(const ir::Function& flat, Extent extent);
 
 /// Keeps what `is_needed` names, and all that it depends on.
 [[nodiscard]] ir::Function slice(const ir::Function& flat, const std::function<bool(std::uint32_t)>& is_needed);
@@ -38,7 +40,7 @@ void enforce_spread_rules(const ir::Function& flat);
 /// Drops the clearing of memory that is wholly written before anything reads it.
 [[nodiscard]] ir::Function remove_dead_clears(const ir::Function& flat);
 
-[[nodiscard]] ir::Function optimise(const ir::Function& flat);
+[[nodiscard]] ir::Function optimise(const ir::Function& flat, Extent extent = Extent::Kernel);
 
 /// Writes the chosen For regions as a Loop over a cell.
 [[nodiscard]] ir::Function expand_counted_loops(const ir::Function& flat,

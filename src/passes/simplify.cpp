@@ -3,6 +3,7 @@
 
 #include "ir/builder.hpp"
 #include "passes/passes.hpp"
+#include "passes/prologue.hpp"
 #include "support/scalars.hpp"
 
 namespace gyre::passes {
@@ -34,8 +35,9 @@ bool commutes(Op op) {
 /// A value's range is over its bits, read as unsigned; a bool's range is whether it is known.
 class Simplifier : Rewriter {
  public:
-  explicit Simplifier(const Function& flat)
+  Simplifier(const Function& flat, Extent extent)
       : Rewriter(flat), regions_(flat), cells_(flat.size()), is_target_(flat.size()) {
+    if (extent == Extent::Pipeline) device_.emplace(device_dependence(flat, regions_));
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
       if (flat.code[at].op == Op::Set) cells_[flat.operands(at)[0].id].sets.push_back(at);
       if (is_jump(flat.code[at].op)) is_target_[flat.operands(at)[0].id] = true;
@@ -97,6 +99,8 @@ class Simplifier : Rewriter {
     refine(condition, holds ? Range{1, 1} : Range{0, 0});
     const Op op = function[condition].op;
     if (op == Op::Not) return assume(function.operand(condition, 0), !holds, depth + 1);
+    if (op == Op::Eq && holds && !type(function.operand(condition, 0)).is_float())
+      return refine(function.operand(condition, 0), range(function.operand(condition, 1)));
     if (op != (holds ? Op::And : Op::Or) && op != Op::Lt) return;
     const Value a = function.operand(condition, 0);
     const Value b = function.operand(condition, 1);
@@ -229,7 +233,8 @@ class Simplifier : Rewriter {
     if (from == to) return value;
     if (function.is(value, Op::Convert) && from.is_integer()) {
       const Value inner = function.operand(value, 0);
-      const bool kept_all = widens(type(inner), from) || type(inner) == Type::Bool;
+      const bool kept_all = widens(type(inner), from) || type(inner) == Type::Bool ||
+                            (is_natural(inner) && range(inner).high <= highest(from));
       if (kept_all) return build(Op::Convert, to, {inner});
     }
     if (!to.is_float() || from != Type::U64 || range(value).high > UINT32_MAX) return {};
@@ -368,6 +373,11 @@ class Simplifier : Rewriter {
     return at - 1;
   }
 
+  /// A failed Check lets the code after it run on, unless the host makes it before anything runs.
+  [[nodiscard]] bool is_checked_at_submit(std::uint32_t at) const {
+    return device_ && scopes_.size() == 1 && is_host_check(source, *device_, at);
+  }
+
   std::uint32_t instruction(std::uint32_t at) {
     const Op op = source.code[at].op;
     const std::span<const Value> in = source.operands(at);
@@ -393,6 +403,7 @@ class Simplifier : Rewriter {
         if (function.equals(key.operands[0], 1) || !available_.try_emplace(key).second) break;
         expressions_.push_back(key);
         copy_settled(at);
+        if (is_checked_at_submit(at)) assume(key.operands[0], true);
         break;
       }
       default: copy_settled(at);
@@ -401,6 +412,7 @@ class Simplifier : Rewriter {
   }
 
   Regions regions_;
+  std::optional<Dependence> device_;
   std::vector<Cell> cells_;
   std::vector<bool> is_target_;
   std::vector<Range> ranges_;
@@ -413,6 +425,6 @@ class Simplifier : Rewriter {
 
 }  // namespace
 
-Function simplify(const Function& flat) { return Simplifier(flat).run(); }
+Function simplify(const Function& flat, Extent extent) { return Simplifier(flat, extent).run(); }
 
 }  // namespace gyre::passes

@@ -411,7 +411,7 @@ class Splitter {
 Plan split(const Program& program, const SplitOptions& options) {
   const Phase phase("optimise");
   const StandardFloats floats;
-  Function flat = remove_dead_clears(optimise(program.body));
+  Function flat = remove_dead_clears(optimise(program.body, Extent::Pipeline));
   // A batch would need a list of long ranges for each item, and has its other items to keep the grid busy.
   if (!options.only_kernels) flat = defer_long_spreads(std::move(flat));
   std::vector<LoopChoice> loops = choose_strategies(flat, options);

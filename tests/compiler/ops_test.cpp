@@ -76,6 +76,7 @@ std::vector<Expression> expressions(Type type) {
   std::vector<Expression> all;
   for (std::size_t row = 0; row < ir::op_table.size(); ++row) {
     const ir::OpInfo& op = ir::op_table[row];
+    if (ir::is_approximate(static_cast<ir::Op>(row))) continue;
     if (op.effect != ir::Effect::Pure || op.rule == ir::Rule::Own || !ir::accepts(op.rule, type)) continue;
     std::string text = op.form == ir::Form::Infix
                            ? concat("A ", op.spelling, " B")
