@@ -60,5 +60,7 @@ void counters(const gyre::Device& gpu);
 void deep_graphs(const gyre::Device& gpu);
 void skewed_graphs(const gyre::Device& gpu);
 void solver(const gyre::Device& gpu);
+/// Without a GPU, only their compiling.
+void vyre_programs(const gyre::Device& gpu);
 
 }  // namespace bench

@@ -36,14 +36,15 @@ int main(int argc, char** argv) try {
                                    {"scan", bench::scanning},        {"soak", bench::soak},
                                    {"loops", bench::loop_overhead},  {"stop", bench::stopping},
                                    {"counters", bench::counters},    {"deep", bench::deep_graphs},
-                                   {"skewed", bench::skewed_graphs}, {"cg", bench::solver}};
+                                   {"skewed", bench::skewed_graphs}, {"cg", bench::solver},
+                                   {"vyre", bench::vyre_programs}};
   const gyre::Device best = gyre::Device::open({.cache_folder = ""});
   std::cout << "# " << best.info().description << '\n';
   for (const auto& [name, run] : all) {
     if (!names.empty() && std::ranges::count(names, name) == 0) continue;
     if (name == "cpu") {
       run(gyre::Device::open({.name = "cpu", .threads = 1}));
-    } else if (best.info().is_gpu) {
+    } else if (best.info().is_gpu || name == "vyre") {
       run(best);
       best.trim();
     } else {

@@ -86,7 +86,10 @@ void run(const RunRequest& request) {
   gyre::DeviceOptions device_options = request.device;
   // With --json, standard output holds the one object alone.
   device_options.print = [&](std::string_view line) { (request.json ? std::cerr : std::cout) << line << '\n'; };
-  const gyre::Module module = load(request.invocation);
+  gyre::Module module = load(request.invocation);
+  // A race is reported by its lines, and those of an imported program are the ones that `gyre print` shows.
+  if (device_options.check_races && !module.has_source())
+    module = gyre::compile(module.text(), {.name = request.invocation.file + " (printed)"});
   // The driver takes hundreds of milliseconds to start, so the inputs are read meanwhile.
   std::future<gyre::Device> opening = std::async(std::launch::async, open_device, device_options);
   Inputs inputs = read_inputs(module, request.invocation);

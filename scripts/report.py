@@ -54,6 +54,10 @@ TARGETS = {
     "BFS, Luxembourg, a level": Target(2.5, False),
     "shortest paths, grid": Target(1 / 10, False, "Dijkstra on one core"),
     "conjugate gradient": Target(1 / 25, False, "CuPy", f"^CuPy cg {NUMBER}"),
+    "vyre's chain to PTX": Target(50, False),
+    "eight times that chain": Target(10, False, "vyre's chain to PTX"),
+    "vyre's add": COPY,
+    "vyre's library, cold": Target(1000, False, "cuLink", f"cuLink 30 ops {NUMBER}"),
 }
 
 

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-add_library(test_support STATIC support/devices.cpp)
+add_library(test_support STATIC support/devices.cpp support/random_programs.cpp)
 target_include_directories(test_support PUBLIC support "${PROJECT_SOURCE_DIR}/src")
 target_compile_definitions(test_support PRIVATE GYRE_ROOT="${PROJECT_SOURCE_DIR}")
 target_compile_options(test_support PUBLIC -O0)

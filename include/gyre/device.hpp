@@ -36,6 +36,8 @@ struct DeviceOptions {
   LoopStrategy loops = LoopStrategy::Auto;
   /// About how long a loop runs on a GPU before it returns to the host, to report progress and let other work in.
   Seconds slice{0.04};
+  /// Runs on one thread of the CPU device, and ends a run at its first data race with Error (Fault).
+  bool check_races = false;
 };
 
 struct DeviceInfo {

@@ -58,6 +58,8 @@ class Module {
   [[nodiscard]] std::vector<std::string> main_entry_names() const;
   /// Text that compiles to the same module, with constants folded and generics and `use` written out.
   [[nodiscard]] std::string text() const;
+  /// Whether it was compiled from text, so that errors can name lines.
+  [[nodiscard]] bool has_source() const;
   /// The same for modules that differ only in local names, comments and layout. 64 hex digits.
   [[nodiscard]] std::string digest() const;
   /// One PTX module for all the entries that are not generic.

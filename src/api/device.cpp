@@ -18,8 +18,10 @@ using runtime::Job;
 
 std::unique_ptr<runtime::Backend> open_backend(const DeviceOptions& options, const cuda::Driver& (*get_driver)()) {
   const std::string name = lower_case(options.name);
-  if (name == "cpu") return cpu::open_backend(options.threads);
   const bool is_auto = name == "auto";
+  if (name == "cpu" || (is_auto && options.check_races)) return cpu::open_backend(options.threads, options.check_races);
+  if (options.check_races)
+    throw Error(ErrorKind::Argument, "only the CPU device can check for races", "choose cpu or auto");
   const auto ordinal = is_auto || name == "cuda"   ? 0
                        : name.starts_with("cuda:") ? parse_scalar(Type::U16, name.substr(5))
                                                    : std::nullopt;

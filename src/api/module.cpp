@@ -102,6 +102,8 @@ std::string Module::text() const {
   return ir::print(Internals::content(*this).functions);
 }
 
+bool Module::has_source() const { return Internals::content(*this).unit != nullptr; }
+
 std::string Module::digest() const {
   // Printing writes out what was generic or in other files, so everything that is called counts, and no name does.
   std::set<Digest> digests;

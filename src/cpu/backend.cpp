@@ -47,7 +47,7 @@ class ImmediateStream final : public runtime::Stream {
 
 class Cpu final : public runtime::Backend {
  public:
-  explicit Cpu(unsigned threads) {
+  Cpu(unsigned threads, bool checks_races) : checks_races_(checks_races) {
     info.name = "cpu";
     info.processors = threads != 0 ? threads : static_cast<unsigned>(core_count());
     info.description = concat("CPU, ", counted(info.processors, "thread"));
@@ -75,18 +75,21 @@ class Cpu final : public runtime::Backend {
   }
 
   std::unique_ptr<runtime::Executable> compile(const runtime::Request& request) override {
-    return cpu::compile(request.program, info.processors, meters);
+    return cpu::compile(request.program, info.processors, checks_races_, meters);
   }
+
+ private:
+  bool checks_races_;
 };
 
 }  // namespace
 
-std::unique_ptr<runtime::Backend> open_backend(unsigned threads) {
+std::unique_ptr<runtime::Backend> open_backend(unsigned threads, bool checks_races) {
   constexpr unsigned most_threads = 4096;
   if (threads > most_threads)
     throw Error(ErrorKind::Argument, concat("the CPU device cannot use ", threads, " threads"),
                 concat("choose at most ", most_threads));
-  return std::make_unique<Cpu>(threads);
+  return std::make_unique<Cpu>(checks_races ? 1 : threads, checks_races);
 }
 
 }  // namespace gyre::cpu

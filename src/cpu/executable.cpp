@@ -26,12 +26,13 @@ namespace abi = passes::abi;
 class Interpreter {
  public:
   Interpreter(const Routine& pipeline, std::size_t threads, runtime::Execution& execution, std::size_t item,
-              runtime::Meters& meters)
+              runtime::Meters& meters, RaceChecker* races)
       : pipeline_(pipeline),
         threads_(threads),
         execution_(execution),
         frame_(execution.frame(item)),
         meters_(meters),
+        races_(races),
         machine_(pipeline, 1, frame_) {}
 
   void run() {
@@ -78,6 +79,7 @@ class Interpreter {
     // A task is one group, run to its end by one thread, so a group that has started always makes progress.
     const bool is_groups = domain.op == Op::Groups;
     if (is_groups) extents.clear();
+    if (races_ != nullptr) races_->begin_kernel(kernel.name, is_groups);
     const std::size_t most_lanes = is_groups ? domain.immediate : map_lanes(kernel);
     const std::size_t lanes =
         is_groups ? most_lanes
@@ -97,6 +99,7 @@ class Interpreter {
       const StandardFloats floats;
       if (!machines[worker]) machines[worker] = std::make_unique<Machine>(kernel, most_lanes, frame_);
       Machine& machine = *machines[worker];
+      machine.races = races_;
       machine.import(&machine_, lanes);
       for (std::uint64_t claimed = 0; (claimed = next.fetch_add(per_claim)) < tasks;) {
         for (std::uint64_t task = claimed; task < std::min(tasks, claimed + per_claim); ++task) {
@@ -114,13 +117,14 @@ class Interpreter {
   runtime::Execution& execution_;
   std::span<const std::uint64_t> frame_;
   runtime::Meters& meters_;
+  RaceChecker* races_;
   Machine machine_;
   std::map<const Routine*, std::vector<std::unique_ptr<Machine>>> machines_;
 };
 
 class Interpreted final : public runtime::Executable {
  public:
-  Interpreted(const passes::Program& program, std::size_t threads, runtime::Meters& meters)
+  Interpreted(const passes::Program& program, std::size_t threads, bool checks_races, runtime::Meters& meters)
       : threads_(threads), meters_(meters) {
     const ir::Function flat = expand_reductions(program.body);
     if (!flat.foreign.empty()) throw Error(ErrorKind::Argument, "the CPU device cannot run PTX", "open a CUDA device");
@@ -140,7 +144,9 @@ class Interpreted final : public runtime::Executable {
     plan.frame_slots += static_cast<std::uint32_t>(given.size());
     plan.sites.resize(program.sites.size());
     std::iota(plan.sites.begin(), plan.sites.end(), 0);
-    routine_ = assemble(passes::expand_counted_loops(flat, [](std::uint32_t) { return true; }), abi::FixedSlots);
+    ir::Function expanded = passes::expand_counted_loops(flat, [](std::uint32_t) { return true; });
+    routine_ = assemble(expanded, abi::FixedSlots);
+    if (checks_races) checked_ = std::move(expanded);
   }
 
   [[nodiscard]] bool needs_host(std::span<const std::uint64_t> /*frame*/) const override { return true; }
@@ -149,21 +155,24 @@ class Interpreted final : public runtime::Executable {
 
   void run(runtime::Execution& execution) override {
     const StandardFloats floats;
+    std::optional<RaceChecker> races;
+    if (checked_) races.emplace(*checked_);
     for (std::size_t item = 0; item < execution.items(); ++item)
-      Interpreter(routine_, threads_, execution, item, meters_).run();
+      Interpreter(routine_, threads_, execution, item, meters_, races ? &*races : nullptr).run();
   }
 
  private:
   std::size_t threads_;
   runtime::Meters& meters_;
   Routine routine_;
+  std::optional<ir::Function> checked_;  ///< What the routine was made from, if races are looked for.
 };
 
 }  // namespace
 
-std::unique_ptr<runtime::Executable> compile(const passes::Program& program, std::size_t threads,
+std::unique_ptr<runtime::Executable> compile(const passes::Program& program, std::size_t threads, bool checks_races,
                                              runtime::Meters& meters) {
-  return std::make_unique<Interpreted>(program, threads, meters);
+  return std::make_unique<Interpreted>(program, threads, checks_races, meters);
 }
 
 void fill_memory(std::uint64_t address, std::uint64_t count, std::uint64_t pattern, std::size_t unit) {

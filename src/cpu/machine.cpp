@@ -121,6 +121,7 @@ bool Machine::run(std::size_t lanes, std::uint64_t first, std::span<const std::u
   active_.fill(~0ULL);
   active_[words_ - 1] >>= words_ * word_bits - lanes;
   refresh();
+  if (races != nullptr) races->begin_task(first);
   const std::size_t size = routine_.code.size();
   for (std::uint32_t at = 0; at < size;) {
     const Instruction& instruction = routine_.code[at];
@@ -134,6 +135,7 @@ bool Machine::run(std::size_t lanes, std::uint64_t first, std::span<const std::u
       at = control(instruction, at);
       if (at == stopped) return false;
     } else {
+      if (races != nullptr) observe(instruction);
       if (!effect(instruction)) pipeline_op(instruction);
       if (kind != ir::Effect::Local && has_stopped()) return false;
       ++at;
@@ -165,10 +167,16 @@ std::uint32_t Machine::control(const Instruction& instruction, std::uint32_t at)
       move_lanes(active_, region.midway);
       if (instruction.loop_start != 0 && refresh()) {
         if (on_round) on_round();
+        if (races != nullptr) races->next_round(instruction.level);
         return has_stopped() ? stopped : instruction.loop_start;
       }
       move_lanes(active_, region.at_end);
+      if (races != nullptr) races->end_spread(instruction.level);
       break;
+    case Op::Loop:
+      if (races != nullptr && std::bit_cast<ir::LoopHint>(instruction.immediate).spreads())
+        races->begin_spread(instruction.level);
+      return at + 1;
     default: return at + 1;
   }
   return refresh() ? at + 1 : instruction.jump;
@@ -294,6 +302,38 @@ void Machine::log(const Instruction& instruction) {
     auto* record = pointer_to<std::uint64_t>(frame_[abi::LogSlot] + abi::log_header + start);
     *record = instruction.immediate;
     for (const Register value : instruction.in) *++record = get(value, lane);
+  });
+}
+
+void Machine::observe_access(const Instruction& instruction, std::size_t lane) {
+  const auto access = std::bit_cast<ir::Access>(instruction.immediate);
+  const std::uint64_t address = get(instruction.in[0], lane) + get(instruction.in[1], lane) + access.displacement;
+  const auto is_in = [&](const std::vector<std::byte>& memory) {
+    return address - address_of(memory.data()) < memory.size();
+  };
+  if (get(instruction.in[2], lane) == 0 || is_in(private_)) return;
+  using Kind = RaceChecker::Kind;
+  const bool reads = instruction.op == Op::Read || (instruction.op == Op::Update && access.atomic == AtomicOp::Load);
+  const std::size_t bytes = instruction.type.size();
+  std::uint64_t value = reads ? 0 : get(instruction.in.back(), lane);
+  const bool changes = !reads && (instruction.op == Op::Update || std::memcmp(pointer_to(address), &value, bytes) != 0);
+  races->touch({instruction.origin,
+                reads                         ? Kind::Read
+                : instruction.op == Op::Write ? Kind::Write
+                                              : Kind::AtomicWrite,
+                lane, address, bytes, changes, is_in(shared_)});
+  // The next lane's store is compared with this one, so it cannot wait for the instruction itself.
+  if (instruction.op == Op::Write) std::memcpy(pointer_to(address), &value, bytes);
+}
+
+void Machine::observe(const Instruction& instruction) {
+  const Op op = instruction.op;
+  if (op == Op::Barrier || op == Op::GroupAny || op == Op::Shared) return races->barrier();
+  if (!is_access(op) && op != Op::Fence && op != Op::WarpBarrier) return;
+  for_each_active([&](std::size_t lane) {
+    if (op == Op::WarpBarrier) return races->warp_barrier(lane);
+    if (is_access(op)) observe_access(instruction, lane);
+    races->synchronise(lane, std::bit_cast<ir::Access>(instruction.immediate).order);
   });
 }
 

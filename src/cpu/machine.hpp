@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 
+#include "cpu/races.hpp"
 #include "cpu/routine.hpp"
 #include "support/limits.hpp"
 
@@ -30,6 +31,8 @@ class Machine {
 
   /// If set, called whenever a `while` or a `for` of the program goes round.
   std::function<void()> on_round;
+  /// If set, told of each access and of all that orders them.
+  RaceChecker* races = nullptr;
 
  private:
   static constexpr std::size_t word_bits = 64;
@@ -52,6 +55,8 @@ class Machine {
 
   std::uint32_t control(const Instruction& instruction, std::uint32_t at);
   bool effect(const Instruction& instruction);
+  void observe(const Instruction& instruction);
+  void observe_access(const Instruction& instruction, std::size_t lane);
   template <class T>
   void move(const Instruction& instruction);
   template <class T>

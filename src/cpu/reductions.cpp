@@ -58,15 +58,23 @@ class Expander : Rewriter {
         emit(Op::Allocate, Type::U64, {scale(most_lanes, reduction.bytes())}, passes::device_scratch);
     const auto partial = [&](Value lane) { return add(partials, scale(lane, reduction.bytes())); };
 
+    // The race checker must not take the iterations that share a lane to be in order.
+    const LoopHint unordered{LoopHint::Spread};
     const Value lane = open_like(map, reduction, lanes);
-    count(apply(Op::Mul, {lane, run}), total, scale(run, passes::reduction_lanes), [&](Value first) {
-      count(first, apply(Op::Min, {add(first, run), total}), u64(1), [&](Value linear) {
-        const std::vector<Value> indices = passes::position(*this, extents, linear);
-        for (std::uint32_t at = map + 1; source.code[at].op == Op::Index; ++at)
-          replace(at, indices[source.code[at].immediate]);
-        range(reduction.end + 1, regions_.end(map));
-      });
-    });
+    count(
+        apply(Op::Mul, {lane, run}), total, scale(run, passes::reduction_lanes),
+        [&](Value first) {
+          count(
+              first, apply(Op::Min, {add(first, run), total}), u64(1),
+              [&](Value linear) {
+                const std::vector<Value> indices = passes::position(*this, extents, linear);
+                for (std::uint32_t at = map + 1; source.code[at].op == Op::Index; ++at)
+                  replace(at, indices[source.code[at].immediate]);
+                range(reduction.end + 1, regions_.end(map));
+              },
+              unordered);
+        },
+        unordered);
     reduction.write(*this, partial(lane));
     end();
 

@@ -30,7 +30,7 @@ class Assembler {
     for (std::uint32_t at = begin_; at < stop_; ++at) {
       const Inst& inst = flat_.code[at];
       position_[at - begin_] = static_cast<std::uint32_t>(routine_.code.size());
-      sources_.push_back(at);
+
       Instruction made = translate(at);
       if (inst.op == Op::Param || inst.op == Op::Allocate) made.immediate = next_slot++;
       if (is_domain(inst.op)) {
@@ -95,7 +95,7 @@ class Assembler {
   Instruction translate(std::uint32_t at) {
     const Inst& inst = flat_.code[at];
     const std::span<const Value> in = flat_.operands(at);
-    Instruction made{.op = inst.op, .type = inst.type, .immediate = inst.immediate};
+    Instruction made{.op = inst.op, .type = inst.type, .immediate = inst.immediate, .origin = at};
     if (!is_jump(inst.op) && inst.op != Op::Index) {
       for (const Value value : in) made.in.push_back(operand(value));
     }
@@ -129,9 +129,8 @@ class Assembler {
       if (region == Regions::outside || region < begin_) return static_cast<std::uint32_t>(routine_.code.size());
       return position(at < regions_.middle(region) ? regions_.middle(region) : regions_.end(region));
     };
-    for (std::size_t i = 0; i < routine_.code.size(); ++i) {
-      Instruction& made = routine_.code[i];
-      const std::uint32_t at = sources_[i];
+    for (Instruction& made : routine_.code) {
+      const std::uint32_t at = made.origin;
       const std::uint32_t region = is_jump(made.op) ? flat_.operands(at)[0].id : regions_.parent(at);
       if (made.op == Op::If) made.jump = position(regions_.middle(at));
       if (made.op != Op::Else && made.op != Op::End && !is_jump(made.op)) continue;
@@ -147,7 +146,7 @@ class Assembler {
   Assembler* outer_;
   Routine routine_;
   std::vector<Register> registers_;
-  std::vector<std::uint32_t> position_, sources_, free_;
+  std::vector<std::uint32_t> position_, free_;
   std::vector<std::vector<std::uint32_t>> dying_;
   std::map<Value, Register> imported_;
 };

@@ -25,6 +25,7 @@ struct Instruction {
   std::uint64_t immediate = 0;
   std::uint32_t loop_start = 0;     ///< For the End of a loop.
   ir::Evaluator combine = nullptr;  ///< For an atomic.
+  std::uint32_t origin = 0;         ///< Its position in the function.
 };
 
 /// The code of a pipeline, or of one kernel in it, with registers assigned.

@@ -7,6 +7,7 @@ namespace {
 
 using Graphs = OnDevice;
 UNDER_EACH_STRATEGY(Graphs);
+INSTANTIATE_TEST_SUITE_P(WithoutRaces, Graphs, testing::Values("cpu_checked"));
 
 Entry algorithm(const std::string& name) {
   static const Module module = compiled(read_all(root() / "stdlib/graph.gyre"));

@@ -18,6 +18,7 @@ Device open(const std::string& name, DeviceOptions options) {
     if (name.find(name_of(strategy)) != std::string::npos) options.loops = strategy;
   }
   if (name.ends_with("_sliced")) options.slice = Seconds(0);
+  if (name.ends_with("_checked")) options.check_races = true;
   if (!options.cache_folder) options.cache_folder = "";
   return Device::open(options);
 }
@@ -30,7 +31,7 @@ std::optional<std::string> missing_gpu() {
 }
 
 void OnDevice::SetUp() {
-  if (GetParam() != "cpu") {
+  if (!GetParam().starts_with("cpu")) {
     REQUIRE_GPU();
   }
   device = open(GetParam());

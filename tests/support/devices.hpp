@@ -17,7 +17,8 @@ using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 using U32s = std::vector<u32>;
 
-/// With no disk cache, unless the options name one. `name` may also be one of loop_devices().
+/// With no disk cache, unless the options name one. `name` may also be one of loop_devices(), or
+/// "cpu_checked", which looks for races.
 Device open(const std::string& name, DeviceOptions options = {});
 /// Why there is no GPU, or nothing if there is one.
 std::optional<std::string> missing_gpu();

@@ -1,0 +1,172 @@
+#include "devices.hpp"
+#include "vyre_files.hpp"
+
+namespace gyre::test::wire {
+namespace {
+
+using enum Binary;
+
+Bytes answer(int version = 6) {
+  return file({{"out", Declared::ReadWrite, 1}}, {store("out", literal(0), literal(42))}, {1, 1, 1}, version);
+}
+Bytes into_out(const Nodes& body, u32 count = 4, int version = 6) {
+  return file({{"out", Declared::WriteOnly, count}}, body, {count, 1, 1}, version);
+}
+
+class Vyre : public OnDevice {
+ protected:
+  /// The first result, which the printed text must give too.
+  U32s output(const Module& module, const auto&... inputs) {
+    const auto first = [&](const Entry& entry) {
+      return device.run(entry, inputs...).template read<u32>(entry.results()[0].name);
+    };
+    const U32s imported = first(module["main"]);
+    EXPECT_EQ(first(compiled(module.text())["main"]), imported);
+    return imported;
+  }
+};
+ON_EACH_DEVICE(Vyre);
+
+TEST(VyreFiles, AreWrittenHereAsVyreWritesThem) {
+  EXPECT_EQ(hex(blake3(answer(6)).view()), "22325167b0cb84193a1d5cfe581e9e2f95fd5721a5cf3f4fd2fdd80d49dcf062");
+  EXPECT_EQ(hex(blake3(answer(4)).view()), "c1f2ccf5754f0e561c767f6d6e2a847947d70e4bd0593b617d53f5aee5cc0428");
+}
+
+TEST_P(Vyre, ReadsEachVersionAndTheTextForm) {
+  for (const int version : {4, 5, 6}) EXPECT_EQ(output(import_vyre(answer(version)), U32s{0, 7}), (U32s{42, 7}));
+  const std::string text = concat("\xEF\xBB\xBFvyre_ir v0.1\r\nwire_bytes 197\r\n", hex(answer().substr(0, 32)),
+                                  "\r\n\r\n", hex(answer().substr(32)), "\r\n");
+  EXPECT_EQ(output(gyre::load(Folder().write("p.txt", text)), U32s{0}), U32s{42});
+  EXPECT_ERROR(Format, "its digits end here", import_vyre(text.substr(0, 100)));
+}
+
+TEST_P(Vyre, LoadsZeroAndDropsStoresPastTheEnd) {
+  const Module module = import_vyre(file({{"a", Declared::ReadOnly, 0}, {"out", Declared::WriteOnly, 3}},
+                                         {store("out", id(), binary(Div, literal(12), load("a", id())))}, {64, 1, 1}));
+  EXPECT_EQ(output(module, U32s{3, 4}), (U32s{4, 3, ~0U}));
+}
+
+TEST_P(Vyre, RefusesAnInputShorterThanItsDeclaration) {
+  const Module module = import_vyre(
+      file({{"a", Declared::ReadOnly, 4}, {"out", Declared::WriteOnly, 4}}, {store("out", id(), load("a", id()))}));
+  EXPECT_ERROR(Fault, "`a` must have at least 4 elements", device.run(module["main"], U32s(3)));
+}
+
+TEST_P(Vyre, TakesAGridAndIterationsAndResidentBuffers) {
+  const Bytes place = binary(Add, id(0), binary(Mul, id(1), literal(3)));
+  const Bytes program =
+      file({{"x", Declared::ReadWrite, 0}}, {store("x", place, binary(Add, load("x", place), literal(1)))});
+  EXPECT_EQ(output(import_vyre(program, {.grid = {{2, 2, 0}}, .iterations = 5}), U32s(6)), (U32s{5, 5, 0, 5, 5, 0}));
+  const Buffer<u32> x = device.upload(U32s{1, 2});
+  device.run(Sequence().step_list(import_vyre(program)["dispatch"], {x}, 3));
+  EXPECT_EQ(x.download(), (U32s{4, 5}));
+  EXPECT_ERROR(Argument, "0 times", import_vyre(program, {.iterations = 0}));
+  EXPECT_ERROR(Argument, "more invocations", import_vyre(program, {.grid = {{~0U, ~0U, ~0U}}}));
+}
+
+TEST_P(Vyre, EndsOnlyThePhaseAtAReturn) {
+  const Bytes leave = branch(binary(Eq, id(), literal(1)), {byte(Statement::Return)});
+  const Module module = import_vyre(into_out({leave, barrier(), store("out", id(), literal(1)), barrier(true),
+                                              store("out", id(), binary(Add, load("out", id()), literal(10)))}));
+  EXPECT_EQ(output(module), (U32s{11, 10, 11, 11}));
+}
+
+TEST_P(Vyre, LetsLanesInOtherBranchesAndRoundsTakePartInASubgroup) {
+  const Bytes sum = concat(byte(Expr::SubgroupReduce), byte(vyre::Reduce::Add), variable("v"));
+  const Bytes rounds = loop("k", id(), {store("out", id(), binary(Add, load("out", id()), sum))});
+  EXPECT_EQ(output(import_vyre(into_out({let("v", id()), branch(binary(Ne, id(), literal(2)), {rounds})}))),
+            (U32s{0, 6, 0, 18}));
+}
+
+TEST_P(Vyre, TellsTheTwoFormsOfVersion4Apart) {
+  const auto reducing = [](const Bytes& operand) {
+    return into_out({let("x", id()), store("out", id(), byte(Expr::SubgroupReduce) + operand)}, 4, 4);
+  };
+  EXPECT_EQ(output(import_vyre(reducing(id()))), U32s(4, 6));
+  EXPECT_EQ(output(import_vyre(reducing(byte(vyre::Reduce::Max) + id()))), U32s(4, 3));
+  EXPECT_ERROR(Format, "reads both with the operator", import_vyre(reducing(variable("x"))));
+  EXPECT_EQ(output(import_vyre(reducing(variable("x")), {.reduce_has_operator = false})), U32s(4, 6));
+}
+
+TEST_P(Vyre, CopiesBytesAtTheWait) {
+  const auto copying = [](Statement::Kind kind) {
+    return import_vyre(file({{"a", Declared::ReadOnly, 0}, {"out", Declared::ReadWrite, 0}},
+                            {concat(byte(kind), text("a"), text("out"), literal(3), literal(6), text("t")),
+                             byte(Statement::AsyncWait) + text("t")}));
+  };
+  const U32s a{0x04030201, 0x08070605};
+  EXPECT_EQ(output(copying(Statement::AsyncLoad), a, U32s(3, ~0U)), (U32s{0x07060504, 0xFFFF0008, ~0U}));
+  EXPECT_EQ(output(copying(Statement::AsyncStore), a, U32s(3, ~0U)), (U32s{0x01FFFFFF, 0x05040302, 0xFFFFFF06}));
+}
+
+TEST_P(Vyre, NamesTheTagOfATrap) {
+  const Module module = import_vyre(
+      into_out({branch(binary(Eq, id(), literal(3)), {concat(byte(Statement::Trap), id(), text("page \"fault\""))})}));
+  EXPECT_ERROR(Fault, "the trap `page \"fault\"`", device.run(module["main"]));
+  EXPECT_ERROR(Fault, "the trap `page \"fault\"`", device.run(compile(module.text())["main"]));
+}
+
+TEST(VyreFiles, AreRefusedByNameForWhatMeansNothingInThem) {
+  EXPECT_ERROR(Format, "the opaque extension `my.node`",
+               import_vyre(into_out({concat(byte(0x80), text("my.node"), word(0))})));
+  EXPECT_ERROR(Format, "the call of `libs.hash`",
+               import_vyre(into_out({let("x", concat(byte(Expr::Call), text("libs.hash"), word(0)))})));
+  EXPECT_ERROR(Format, "the collective AllReduce over several ranks",
+               import_vyre(into_out({concat(byte(Statement::AllReduce), text("out"), byte(1), word(2))})));
+  EXPECT_ERROR(Format, "there is no variable `x`",
+               import_vyre(into_out({let("x", id()), barrier(true), store("out", id(), variable("x"))})));
+  Bytes deep = id();
+  for (int level = 0; level < 300; ++level) deep = binary(Add, deep, id());
+  EXPECT_ERROR(Limit, "nests more than 200 deep", import_vyre(into_out({let("x", deep)})));
+}
+
+TEST(VyreFiles, ThatAreCutOrDamagedGetAByteOffset) {
+  const Bytes whole = answer();
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    Bytes damaged = whole;
+    damaged[at] = static_cast<char>(~damaged[at]);
+    EXPECT_ERROR(Format, "<vyre>, at byte ", import_vyre(whole.substr(0, at)));
+    EXPECT_ERROR(Format, "<vyre>, at byte ", import_vyre(damaged));
+  }
+}
+
+std::vector<Case> shared_cases(const std::string& folder) {
+  const char* const shared = secure_getenv("GYRE_SHARED");
+  return Case::all_in((shared != nullptr ? shared : root() / "../shared") / "vyre" / folder);
+}
+
+class VyreCases : public testing::TestWithParam<std::tuple<std::string, std::size_t>> {};
+constexpr std::size_t parts = 12;
+INSTANTIATE_TEST_SUITE_P(, VyreCases,
+                         testing::Combine(testing::Values("cpu", "cuda"), testing::Range<std::size_t>(0, parts)),
+                         [](const auto& part) {
+                           return concat(std::get<0>(part.param), '_', std::get<1>(part.param));
+                         });
+
+TEST_P(VyreCases, GiveTheOutputsOfVyresReferenceImportedAndPrinted) {
+  const auto& [name, part] = GetParam();
+  if (name != "cpu") {
+    REQUIRE_GPU();
+  }
+  static const std::vector<Case> cases = shared_cases("cases");
+  if (cases.empty()) GTEST_SKIP() << "needs vyre's cases: set GYRE_SHARED";
+  const Device device = open(name);
+  for (std::size_t i = part; i < cases.size(); i += parts) {
+    SCOPED_TRACE(cases[i].path);
+    const Module module = gyre::load(cases[i].path);
+    EXPECT_EQ(cases[i].run(device, module["main"]), "");
+    EXPECT_EQ(cases[i].run(device, compile(module.text())["main"]), "");
+  }
+}
+
+TEST(VyreRaces, AreAllReported) {
+  const std::vector<Case> cases = shared_cases("racy");
+  if (cases.empty()) GTEST_SKIP() << "needs vyre's racy programs: set GYRE_SHARED";
+  for (const Case& racy : cases) {
+    SCOPED_TRACE(racy.path);
+    EXPECT_ERROR(Fault, "a data race", racy.run(open("cpu", {.check_races = true}), gyre::load(racy.path)["main"]));
+  }
+}
+
+}  // namespace
+}  // namespace gyre::test::wire
