@@ -24,7 +24,7 @@ Value Builder::emit(Op op, Type type, Operands operands, std::uint64_t immediate
   }
   function.code.push_back({op, 0, static_cast<std::uint32_t>(function.operand_pool.size()),
                            static_cast<std::uint32_t>(operands.size()), type, immediate, here});
-  function.operand_pool.insert(function.operand_pool.end(), operands.begin(), operands.end());
+  for (const Value operand : operands) function.operand_pool.push_back(operand);
   return {function.size() - 1};
 }
 
@@ -60,18 +60,22 @@ std::uint32_t Builder::callee(const FunctionPtr& callee) {
 
 Value Builder::constant(Type type, std::uint64_t bits) {
   bits &= all_ones(type);
-  const Value next{static_cast<std::uint32_t>(function.constants.size()) | Value::constant_bit};
-  const auto [entry, added] = scalars_.try_emplace({type.kind(), bits}, next);
-  if (added) function.constants.push_back({type, bits});
-  return entry->second;
+  std::vector<Constant>& pool = function.constants;
+  const std::uint32_t at = constants_.find_or_add(bits * 31 + type.kind(), [&](std::uint32_t known) {
+    return pool[known].bits == bits && pool[known].type == type;
+  });
+  if (at == pool.size()) pool.push_back({type, bits});
+  return {at | Value::constant_bit};
 }
 
 Value Builder::aggregate(Type type, std::string_view bytes) {
   if (type.is_scalar()) return constant(type, load_bits(type, bytes.data()));
-  Value& known = aggregates_[std::hash<std::string_view>()(bytes)];
-  if (known && function.type(known) == type && function.texts[function.constant(known).bits] == bytes) return known;
-  function.constants.push_back({type, text(bytes)});
-  return known = {static_cast<std::uint32_t>(function.constants.size() - 1) | Value::constant_bit};
+  std::vector<Constant>& pool = function.constants;
+  const std::uint32_t at = constants_.find_or_add(std::hash<std::string_view>()(bytes), [&](std::uint32_t known) {
+    return pool[known].type == type && function.texts[pool[known].bits] == bytes;
+  });
+  if (at == pool.size()) pool.push_back({type, text(bytes)});
+  return {at | Value::constant_bit};
 }
 
 Value Builder::import(const Function& from, Value value) {
@@ -87,11 +91,6 @@ std::string Builder::bytes(Value constant) const {
 }
 
 Value Builder::zero(Type type) { return aggregate(type, std::string(type.size(), '\0')); }
-
-std::optional<std::uint64_t> Builder::bits(Value value) const {
-  if (!value.is_constant() || !type(value).is_scalar()) return std::nullopt;
-  return function.constant(value).bits;
-}
 
 Value Builder::apply(Op op, Operands operands) {
   return fold(op, is_comparison(op) ? Type(Type::Bool) : type(operands.back()), operands);
@@ -163,8 +162,10 @@ Rewriter::Rewriter(const Function& source)
   function.where = source.where;
   function.sources = source.sources;
   function.foreign = source.foreign;
-  function.code.reserve(source.code.size());
-  function.operand_pool.reserve(source.operand_pool.size());
+  // With room for what a pass adds, since growing would copy it all.
+  function.code.reserve(2 * source.code.size());
+  function.operand_pool.reserve(2 * source.operand_pool.size());
+  function.constants.reserve(2 * source.constants.size());
 }
 
 Value Rewriter::import_once(Value old) {

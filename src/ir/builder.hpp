@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ir/function.hpp"
+#include "support/position_index.hpp"
 
 namespace gyre::ir {
 
@@ -44,7 +45,10 @@ class Builder {
   Value u64(std::uint64_t value) { return constant(Type::U64, value); }
   Value boolean(bool value) { return constant(Type::Bool, value ? 1 : 0); }
   [[nodiscard]] Type type(Value value) const { return function.type(value); }
-  [[nodiscard]] std::optional<std::uint64_t> bits(Value value) const;
+  [[nodiscard]] std::optional<std::uint64_t> bits(Value value) const {
+    if (!value.is_constant() || !function.constant(value).type.is_scalar()) return std::nullopt;
+    return function.constant(value).bits;
+  }
 
   /// A pure op, with the type that its rule gives.
   Value apply(Op op, Operands operands);
@@ -115,12 +119,8 @@ class Builder {
   void truncate(std::uint32_t size);
 
  private:
-  struct KeyHash {
-    std::size_t operator()(std::pair<Type::Kind, std::uint64_t> key) const { return key.second * 31 + key.first; }
-  };
-  std::unordered_map<std::pair<Type::Kind, std::uint64_t>, Value, KeyHash> scalars_;
+  PositionIndex constants_;
   std::unordered_map<const Function*, std::uint32_t> callees_;
-  std::unordered_map<std::uint64_t, Value> aggregates_;  ///< By a hash of the bytes.
 };
 
 /// Builds a function from another, instruction by instruction: the frame of every pass.

@@ -20,7 +20,8 @@ class Coverage {
         }
       }
       for (const Value operand : flat.operands(at)) {
-        if (!operand.is_constant()) users_[operand.id].push_back(at);
+        if (flat.is(operand, Op::Allocate) || flat.is(operand, Op::Pointer) || flat.is(operand, Op::Shared))
+          users_[operand.id].push_back(at);
       }
     }
   }

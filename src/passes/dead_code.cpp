@@ -8,11 +8,13 @@ using namespace ir;
 Function slice(const Function& flat, const std::function<bool(std::uint32_t)>& is_needed) {
   const Regions regions(flat);
   // What comes alive with an instruction besides its operands and its region: a cell's Sets, a region's jumps.
-  std::vector<std::vector<std::uint32_t>> dependants(flat.size());
+  // Each is a list, linked through `next`.
+  std::vector<std::uint32_t> dependants(flat.size(), Value::none);
+  std::vector<std::uint32_t> next(flat.size());
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
     const Op op = flat.code[at].op;
-    if (op == Op::Set || is_jump(op)) dependants[flat.operands(at)[0].id].push_back(at);
-    if (op == Op::Else || op == Op::End) dependants[regions.parent(at)].push_back(at);
+    if (op == Op::Set || is_jump(op)) next[at] = std::exchange(dependants[flat.operands(at)[0].id], at);
+    if (op == Op::Else || op == Op::End) next[at] = std::exchange(dependants[regions.parent(at)], at);
   }
   std::vector<bool> is_live(flat.size());
   std::vector<std::uint32_t> work;
@@ -28,7 +30,8 @@ Function slice(const Function& flat, const std::function<bool(std::uint32_t)>& i
     const std::uint32_t at = work.back();
     work.pop_back();
     keep(regions.parent(at));
-    for (const std::uint32_t dependant : dependants[at]) keep(dependant);
+    for (std::uint32_t dependant = dependants[at]; dependant != Value::none; dependant = next[dependant])
+      keep(dependant);
     for (const Value operand : flat.operands(at)) {
       if (!operand.is_constant()) keep(operand.id);
     }

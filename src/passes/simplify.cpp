@@ -18,13 +18,11 @@ struct Expression {
   friend bool operator==(const Expression&, const Expression&) = default;
 };
 
-struct ExpressionHash {
-  std::size_t operator()(const Expression& e) const {
-    std::size_t hash = static_cast<std::size_t>(e.op) * 32 + e.type;
-    for (const Value operand : e.operands) hash = hash * 0x9E3779B97F4A7C15 + operand.id;
-    return hash;
-  }
-};
+std::uint64_t hash_of(const Expression& e) {
+  std::uint64_t hash = static_cast<std::uint64_t>(e.op) * 32 + e.type;
+  for (const Value operand : e.operands) hash = hash * 0x9E3779B97F4A7C15 + operand.id;
+  return hash;
+}
 
 bool commutes(Op op) {
   return op == Op::Add || op == Op::Mul || op == Op::And || op == Op::Or || op == Op::Xor || op == Op::Eq ||
@@ -35,8 +33,7 @@ bool commutes(Op op) {
 /// A value's range is over its bits, read as unsigned; a bool's range is whether it is known.
 class Simplifier : Rewriter {
  public:
-  Simplifier(const Function& flat, Extent extent)
-      : Rewriter(flat), regions_(flat), cells_(flat.size()), is_target_(flat.size()) {
+  Simplifier(const Function& flat, Extent extent) : Rewriter(flat), regions_(flat), is_target_(flat.size()) {
     if (extent == Extent::Pipeline) device_.emplace(device_dependence(flat, regions_));
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
       if (flat.code[at].op == Op::Set) cells_[flat.operands(at)[0].id].sets.push_back(at);
@@ -71,7 +68,7 @@ class Simplifier : Rewriter {
   // Ranges.
 
   Range& slot(Value value) {
-    if (ranges_.size() <= value.id) ranges_.resize(value.id + 1);
+    if (ranges_.size() <= value.id) ranges_.resize(std::max(2 * value.id + 1, source.size()));
     return ranges_[value.id];
   }
 
@@ -178,12 +175,19 @@ class Simplifier : Rewriter {
     std::ranges::copy(in, key.operands.begin());
     const Range known = range_of(op, result, in);
     if (known.low == known.high) return constant(result, known.low);
-    const auto [entry, added] = available_.try_emplace(key);
-    if (!added) return settled(entry->second);
-    expressions_.push_back(key);
-    entry->second = emit(op, result, std::span<const Value>(in));
-    slot(entry->second) = known;
-    return entry->second;
+    Value& value = available(key);
+    if (value) return settled(value);
+    value = emit(op, result, std::span<const Value>(in));
+    slot(value) = known;
+    return value;
+  }
+
+  /// What the expression is in this scope, or the place to record it.
+  Value& available(const Expression& key) {
+    const std::uint32_t at =
+        index_.find_or_add(hash_of(key), [&](std::uint32_t known) { return expressions_[known].first == key; });
+    if (at == expressions_.size()) expressions_.emplace_back(key, Value());
+    return expressions_[at].second;
   }
 
   Value rewritten(Op op, Type result, std::span<const Value> in) {
@@ -262,7 +266,8 @@ class Simplifier : Rewriter {
   Scope close_scope() {
     const Scope closed = scopes_.back();
     scopes_.pop_back();
-    for (; expressions_.size() > closed.expressions; expressions_.pop_back()) available_.erase(expressions_.back());
+    expressions_.resize(closed.expressions);
+    index_.truncate(closed.expressions);
     for (; refinements_.size() > closed.refinements; refinements_.pop_back())
       slot(refinements_.back().first) = refinements_.back().second;
     return closed;
@@ -276,7 +281,7 @@ class Simplifier : Rewriter {
   }
 
   /// The content holds if it was given in a scope that is still open, and no loop entered since sets the cell.
-  [[nodiscard]] Value recall(std::uint32_t variable, std::uint32_t at) const {
+  Value recall(std::uint32_t variable, std::uint32_t at) {
     const Cell& cell = cells_[variable];
     if (cell.sets.empty()) return cell.content;
     if (cell.depth >= scopes_.size() || scopes_[cell.depth].serial != cell.serial) return {};
@@ -293,7 +298,9 @@ class Simplifier : Rewriter {
   Value copy_settled(std::uint32_t at) {
     const Inst& inst = source.code[at];
     if (inst.op == Op::Param) return copy(at);
-    std::vector<Value> in = operands(at);
+    std::vector<Value>& in = operands_;
+    in.clear();
+    for (const Value old : source.operands(at)) in.push_back(mapped(old));
     for (std::size_t i = inst.op == Op::Set || inst.op == Op::Get || is_jump(inst.op) ? 1 : 0; i < in.size(); ++i)
       in[i] = settled(in[i]);
     const Value made =
@@ -400,9 +407,9 @@ class Simplifier : Rewriter {
       case Op::Check: {
         // Only the first fault is reported, so a second check of one condition adds nothing.
         const Expression key{op, Type::Void, {settled(operand(at, 0))}};
-        if (function.equals(key.operands[0], 1) || !available_.try_emplace(key).second) break;
-        expressions_.push_back(key);
-        copy_settled(at);
+        if (function.equals(key.operands[0], 1) || available(key)) break;
+        const Value check = copy_settled(at);
+        available(key) = check;
         if (is_checked_at_submit(at)) assume(key.operands[0], true);
         break;
       }
@@ -413,11 +420,12 @@ class Simplifier : Rewriter {
 
   Regions regions_;
   std::optional<Dependence> device_;
-  std::vector<Cell> cells_;
+  std::unordered_map<std::uint32_t, Cell> cells_;
   std::vector<bool> is_target_;
   std::vector<Range> ranges_;
-  std::unordered_map<Expression, Value, ExpressionHash> available_;
-  std::vector<Expression> expressions_;
+  std::vector<std::pair<Expression, Value>> expressions_;
+  PositionIndex index_;
+  std::vector<Value> operands_;
   std::vector<std::pair<Value, Range>> refinements_;
   std::vector<Scope> scopes_{1};
   std::uint32_t serial_ = 0;

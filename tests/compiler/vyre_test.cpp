@@ -130,6 +130,34 @@ TEST(VyreFiles, ThatAreCutOrDamagedGetAByteOffset) {
   }
 }
 
+TEST(VyreFiles, WithAnyByteChangedAndTheChecksumMendedAreImportedOrRefused) {
+  const Bytes count =
+      concat(byte(Expr::AtomicOp), byte(vyre::Atomic::Add), byte(0), text("out"), id(), byte(0), literal(1));
+  const Bytes whole = file(
+      {{"a", Declared::ReadOnly, 0, DataType::F16}, {"tile", Declared::Workgroup, 4}, {"out", Declared::ReadWrite, 4}},
+      {let("x", concat(byte(Expr::Cast), byte(DataType::U32), load("a", id()))),
+       loop("k", variable("x"),
+            {branch(count, {byte(Statement::Return)}), barrier(),
+             assign("x", binary(Div, variable("x"), variable("k")))}),
+       store("tile", id(), concat(byte(Expr::SubgroupShuffle), variable("x"), load("tile", literal(1))))},
+      {4, 1, 1});
+  std::size_t imported = 0;
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    for (const int change : {1, 2, 3, 6, 12, 16, 128}) {
+      Bytes changed = whole;
+      changed[at] = static_cast<char>(changed[at] ^ change);
+      try {
+        const std::string printed = import_vyre(sealed(changed)).text();
+        EXPECT_NO_THROW(static_cast<void>(compile(printed))) << printed;
+        ++imported;
+      } catch (const Error& error) {
+        EXPECT_TRUE(error.kind == ErrorKind::Format || error.kind == ErrorKind::Limit) << at << ": " << error.what();
+      }
+    }
+  }
+  EXPECT_GT(imported, whole.size());
+}
+
 std::vector<Case> shared_cases(const std::string& folder) {
   const char* const shared = secure_getenv("GYRE_SHARED");
   return Case::all_in((shared != nullptr ? shared : root() / "../shared") / "vyre" / folder);

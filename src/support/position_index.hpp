@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace gyre {
+
+/// Finds the items of a list that its owner keeps, by hash. Every pass looks up nearly every instruction, and
+/// std::unordered_map's allocations would be most of a large program's compile time.
+class PositionIndex {
+ public:
+  /// The position of the item that `matches`. If none does, gives size(), which from then on is that item's.
+  std::uint32_t find_or_add(std::uint64_t hash, const auto& matches) {
+    const auto mixed = static_cast<std::uint32_t>((hash ^ hash >> 32) * 0x9E3779B97F4A7C15 >> 32);
+    if (entries_.size() == heads_.size()) grow();
+    std::uint32_t& head = heads_[mixed & (heads_.size() - 1)];
+    for (std::uint32_t at = head; at != none; at = entries_[at].next) {
+      if (entries_[at].hash == mixed && matches(at)) return at;
+    }
+    entries_.push_back({mixed, head});
+    return head = size() - 1;
+  }
+
+  /// Forgets the items from `count` on.
+  void truncate(std::size_t count) {
+    for (; entries_.size() > count; entries_.pop_back())
+      heads_[entries_.back().hash & (heads_.size() - 1)] = entries_.back().next;
+  }
+
+  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(entries_.size()); }
+
+ private:
+  static constexpr std::uint32_t none = ~0U;
+  struct Entry {
+    std::uint32_t hash, next;  ///< A chain runs from the newest item to the oldest.
+  };
+
+  void grow() {
+    heads_.assign(heads_.empty() ? 64 : 4 * heads_.size(), none);
+    for (std::uint32_t at = 0; at < size(); ++at) {
+      std::uint32_t& head = heads_[entries_[at].hash & (heads_.size() - 1)];
+      entries_[at].next = head;
+      head = at;
+    }
+  }
+
+  std::vector<std::uint32_t> heads_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace gyre
