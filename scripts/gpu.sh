@@ -4,7 +4,7 @@
 #   scripts/gpu.sh [build] [test] [sanitize] [bench]      all four if none is named
 #
 # GYRE_BIN        the folder of the programs, if they were built elsewhere; the default is build/bin
-# GYRE_SHARED     a folder with data/ and baselines/, for the tests on real graphs and the floors to compare with
+# GYRE_SHARED     a folder with data/, vyre/ and baselines/: real graphs, vyre's programs, and the floors to compare with
 # GYRE_SANITIZED  which tests run under compute-sanitizer, as a GoogleTest filter
 # GYRE_BENCH      which benchmarks run; the default is all
 # GYRE_FLOORS     which baselines run, of ceilings, bfs and cupy; the default is all
@@ -42,7 +42,7 @@ test() {
 }
 
 sanitize() {
-  local filter=${GYRE_SANITIZED:-'Programs*/cuda_persistent*:Programs*/cuda_host*:Maps*cuda:MapGeometry.Agree*:Ops.Give*cuda:Sequences*cuda:Batches*cuda:Scan*cuda:Graphs.AreS*persistent:Graphs.Have*persistent:Graphs.As*persistent:Reductions*persistent:Queue*/cuda:Queues*persistent'}
+  local filter=${GYRE_SANITIZED:-'Programs*/cuda_persistent*:Programs*/cuda_host*:Maps*cuda:MapGeometry.Agree*:Ops.Give*cuda:Sequences*cuda:Batches*cuda:Scan*cuda:Graphs.AreS*persistent:Graphs.Have*persistent:Graphs.As*persistent:Reductions*persistent:Queue*/cuda:Queues*persistent:Vyre.*cuda:Maths.In*cuda'}
   for tool in memcheck synccheck racecheck; do
     # Under racecheck 2025.3 alone, a persistent kernel of several blocks can end in an illegal instruction when a step
     # reduces through shared memory. The cause is unknown. So racecheck gets the same steps as separate kernels.

@@ -9,6 +9,7 @@ namespace {
 
 using Scan = OnDevice;
 ON_EACH_DEVICE(Scan);
+INSTANTIATE_TEST_SUITE_P(WithoutRaces, Scan, testing::Values("cpu_checked"));
 
 using Found = std::vector<std::pair<std::string, scan::Match>>;
 
