@@ -237,8 +237,9 @@ class Simplifier : Rewriter {
     if (from == to) return value;
     if (function.is(value, Op::Convert) && from.is_integer()) {
       const Value inner = function.operand(value, 0);
-      const bool kept_all = widens(type(inner), from) || type(inner) == Type::Bool ||
-                            (is_natural(inner) && range(inner).high <= highest(from));
+      // On the way to a float, the narrowing is the one made below.
+      const bool fitted = to.is_integer() && is_natural(inner) && range(inner).high <= highest(from);
+      const bool kept_all = widens(type(inner), from) || type(inner) == Type::Bool || fitted;
       if (kept_all) return build(Op::Convert, to, {inner});
     }
     if (!to.is_float() || from != Type::U64 || range(value).high > UINT32_MAX) return {};
