@@ -84,8 +84,9 @@ Operand convert(Assembler& out, Type to, Type from, const Operand& value) {
     return out.make(to, concat(from == Type::F32 ? "cvt" : "cvt.rn", arithmetic(to), arithmetic(from)), value);
   }
   if (from.is_float()) return float_to_integer(out, to, from, value);
-  const bool changes_register = (from.size() == 8) != (to.size() == 8);
-  const Operand moved = changes_register ? out.make(to, concat("cvt", arithmetic(to), arithmetic(from)), value) : value;
+  // Both sides have one signedness, since ptxas 13.0 extends the sign in a `cvt.s64.u32` that a shift follows.
+  const std::string_view resize = to.size() != 8 ? "cvt.u32.u64" : from.is_signed() ? "cvt.s64.s32" : "cvt.u64.u32";
+  const Operand moved = (from.size() == 8) != (to.size() == 8) ? out.make(to, resize, value) : value;
   return ir::widens(from, to) ? moved : wrap(out, to, moved);
 }
 
