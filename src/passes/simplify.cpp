@@ -135,7 +135,7 @@ class Simplifier : Rewriter {
       case Op::Rem: return natural ? Range{0, std::min(a.high, std::max<std::uint64_t>(b.high, 1) - 1)} : whole;
       case Op::And: return {0, std::min(a.high, b.high)};
       case Op::Or:
-      case Op::Xor: return {0, ~0ULL >> std::countl_zero(a.high | b.high | 1)};
+      case Op::Xor: return {op == Op::Or ? std::max(a.low, b.low) : 0, ~0ULL >> std::countl_zero(a.high | b.high | 1)};
       case Op::Min: return natural ? Range{std::min(a.low, b.low), std::min(a.high, b.high)} : whole;
       case Op::Max: return natural ? Range{std::max(a.low, b.low), std::max(a.high, b.high)} : whole;
       case Op::Popcount:
