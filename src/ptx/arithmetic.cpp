@@ -16,7 +16,8 @@ bool is_half(Type type) { return type.is_float() && type.size() == 2; }
 /// Brings a 32-bit register back to the range of a narrower type.
 Operand wrap(Assembler& out, Type type, const Operand& value) {
   if (type.size() >= 4) return value;
-  return type.is_signed() ? out.make(type, "bfe.s32", value, 0, width(type))
+  // Not `bfe.s32`: ptxas 13.0 folds that into a later conversion from u32, and makes the conversion signed.
+  return type.is_signed() ? out.make(type, concat("cvt.s32.s", width(type)), value)
                           : out.make(type, "and.b32", value, all_ones(type));
 }
 
