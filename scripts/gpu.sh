@@ -44,9 +44,6 @@ test() {
 sanitize() {
   local filter=${GYRE_SANITIZED:-'Programs*/cuda_persistent*:Programs*/cuda_host*:Maps*cuda:MapGeometry.Agree*:Ops.Give*cuda:Sequences*cuda:Batches*cuda:Scan*cuda:Graphs.AreS*persistent:Graphs.Have*persistent:Graphs.As*persistent:Reductions*persistent:Queue*/cuda:Queues*persistent:Vyre.*cuda:Maths.In*cuda'}
   for tool in memcheck synccheck racecheck; do
-    # Under racecheck 2025.3 alone, a persistent kernel of several blocks can end in an illegal instruction when a step
-    # reduces through shared memory. The cause is unknown. So racecheck gets the same steps as separate kernels.
-    [[ $tool != racecheck ]] || filter=${filter//persistent/host}
     for suite in compiler runtime; do
       [[ $tool == memcheck || $suite == compiler ]] || continue
       limited 150 compute-sanitizer --tool "$tool" --error-exitcode 1 --print-limit 5 --report-api-errors no \

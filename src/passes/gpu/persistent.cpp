@@ -231,6 +231,9 @@ class PersistentWriter : ThreadWriter {
       std::uint32_t offset = saved_cells;
       for (const Value cell : cells_at(point)) set(cell, read(type(cell), room_, std::exchange(offset, offset + 8)));
       set(resume_, u32(0));
+      // After a pause the first block restores, and its first thread soon saves over what slower warps have yet to
+      // read.
+      if (is_loop(source.code[point].op)) block_barrier();
     });
   }
 
