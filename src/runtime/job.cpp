@@ -118,22 +118,38 @@ void Job::submit(const RunOptions& options, bool may_block) {
   try {
     watch(options);
     // The caller's stream can be held back only by work that is already queued.
-    if (is_driven_ && !may_block && !foreign_stream_)
-      return run_in_background([self = shared_from_this()] { self->enqueue(); });
+    if (is_driven_ && !may_block && !foreign_stream_) return lend_to_helper([this] { enqueue(); });
   } catch (const std::exception&) {
     error_ = current_error();
   }
   enqueue();
 }
 
+void Job::lend_to_helper(std::function<void()> work, std::function<void(const Error*)> afterwards) {
+  const auto returned = std::make_shared<std::latch>(1);
+  loans_.reserve(loans_.size() + 1);
+  run_in_background(
+      [self = shared_from_this(), returned, work = std::move(work), afterwards = std::move(afterwards)]() mutable {
+        work();
+        // Made anew: a copy would share its message with the job's.
+        std::optional<Error> error;
+        if (const Error* own = afterwards ? self->first_error() : nullptr)
+          error.emplace(own->kind, own->problem, own->remedy, own->location);
+        self.reset();
+        returned->count_down();
+        if (afterwards) afterwards(error ? &*error : nullptr);
+      });
+  loans_.push_back(returned);
+}
+
 void Job::watch(const RunOptions& options) {
   if (!options.timeout && !options.on_done) return;
   const Clock::time_point deadline = deadline_after(options.timeout.value_or(Seconds::max()));
-  run_in_background([self = shared_from_this(), deadline, on_done = options.on_done] {
-    if (!self->finish_by(deadline)) self->interrupt(ErrorKind::Timeout);
-    self->finish();
-    if (on_done) on_done(self->first_error());
-  });
+  const auto see_out = [this, deadline] {
+    if (!finish_by(deadline)) interrupt(ErrorKind::Timeout);
+    finish();
+  };
+  lend_to_helper(see_out, options.on_done);
 }
 
 void Job::run(const RunOptions& options) {
@@ -299,6 +315,7 @@ const std::optional<Error>& Job::outcome() {
   core->backend->require_usable();
   is_seen_ = true;
   finish();
+  for (const std::shared_ptr<std::latch>& returned : loans_) returned->wait();
   if (spoilt_.empty()) return error_;
   // Another thread finished the job before its owner came to hear of the error.
   std::vector<std::shared_ptr<Allocation>> cleared;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <latch>
 
 #include "runtime/entry.hpp"
 #include "runtime/transfer.hpp"
@@ -114,6 +115,9 @@ class Job final : public Execution, public std::enable_shared_from_this<Job> {
   [[nodiscard]] bool would_block();
   void await_queued();
   void inherit_errors();
+  /// Runs `work` on a helper thread, which lets go of the job before outcome() returns and before `afterwards`.
+  /// A helper that outlived the owner would keep the device open after its last handle had gone.
+  void lend_to_helper(std::function<void()> work, std::function<void(const Error*)> afterwards = {});
   void watch(const RunOptions& options);
   void settle();
   void quarantine(const Error& cause);
@@ -153,6 +157,7 @@ class Job final : public Execution, public std::enable_shared_from_this<Job> {
   std::unique_ptr<Lane> lane_;
   std::list<std::shared_ptr<Job>>::iterator place_;
   std::vector<std::weak_ptr<Allocation>> spoilt_;
+  std::vector<std::shared_ptr<std::latch>> loans_;
   std::vector<std::string> step_names_;
   Clock::time_point first_step_;
   std::optional<void*> foreign_stream_;

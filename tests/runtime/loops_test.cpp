@@ -1,4 +1,5 @@
 #include <future>
+#include <thread>
 
 #include "fake_driver.hpp"
 #include "steps.hpp"
@@ -145,6 +146,20 @@ TEST(Strategies, AreChosenWithAReasonOrRefusedWithOne) {
   fake.version = 12040;
   EXPECT_EQ(chosen("mixed"), "loops.gyre:15: graph: its groups have 32 and 64 lanes, and a kernel has one size");
   EXPECT_ERROR(Argument, "the slice", FakeDriver::open({.slice = -1s}));
+}
+
+TEST(WatchedRuns, LeaveNothingOpenOnceTheirHandlesAreGone) {
+  FakeDriver fake;
+  for (int round = 0; round < 10; ++round) {
+    {
+      const Device device = FakeDriver::open({.loops = LoopStrategy::Host});
+      const Prepared endless = device.prepare(loop("endless"));
+      const RunOptions options{.timeout = 1ms, .on_done = [](const Error*) { std::this_thread::sleep_for(20ms); }};
+      EXPECT_ERROR(Timeout, "time-out", endless.run(options, device.allocate<u32>(64)));
+      EXPECT_ERROR(Timeout, "time-out", endless.submit(options, device.allocate<u32>(64)).wait());
+    }
+    ASSERT_EQ(fake.live_handles(), 0U);
+  }
 }
 
 TEST(Strategies, GiveWayWhereTheDriverRefusesThem) {
