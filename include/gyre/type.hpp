@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -23,7 +24,7 @@ class Type {
   // clang-format on
 
   /// `kind` is Void or a scalar.
-  constexpr Type(Kind kind = Void) : kind_(kind) {}
+  constexpr Type(Kind kind = Void) : word_(kind) {}
   static Type array(Type element, std::uint64_t count);
   /// Lays the fields out as C does; their own offsets are ignored.
   static Type structure(std::string name, std::vector<Field> fields);
@@ -32,20 +33,20 @@ class Type {
   /// The scalar spelled `name`, as in "u32".
   static std::optional<Type> scalar(std::string_view name);
 
-  [[nodiscard]] constexpr Kind kind() const { return kind_; }
-  [[nodiscard]] constexpr bool is_scalar() const { return kind_ >= Bool && kind_ <= F64; }
-  [[nodiscard]] constexpr bool is_integer() const { return kind_ >= U8 && kind_ <= I64; }
-  [[nodiscard]] constexpr bool is_signed() const { return is_integer() && (kind_ - U8) % 2 == 1; }
+  [[nodiscard]] constexpr Kind kind() const { return static_cast<Kind>(word_ % kind_room); }
+  [[nodiscard]] constexpr bool is_scalar() const { return kind() >= Bool && kind() <= F64; }
+  [[nodiscard]] constexpr bool is_integer() const { return kind() >= U8 && kind() <= I64; }
+  [[nodiscard]] constexpr bool is_signed() const { return is_integer() && (kind() - U8) % 2 == 1; }
   [[nodiscard]] constexpr bool is_unsigned() const { return is_integer() && !is_signed(); }
-  [[nodiscard]] constexpr bool is_float() const { return kind_ >= F16 && kind_ <= F64; }
+  [[nodiscard]] constexpr bool is_float() const { return kind() >= F16 && kind() <= F64; }
   [[nodiscard]] constexpr bool is_number() const { return is_integer() || is_float(); }
-  [[nodiscard]] constexpr bool is_aggregate() const { return kind_ == Array || kind_ == Struct; }
+  [[nodiscard]] constexpr bool is_aggregate() const { return kind() == Array || kind() == Struct; }
   /// Whether a variable or an element can have this type.
   [[nodiscard]] constexpr bool is_data() const { return is_scalar() || is_aggregate(); }
-  [[nodiscard]] constexpr bool is_buffer() const { return kind_ == Buffer; }
-  [[nodiscard]] constexpr bool is_queue() const { return kind_ == Queue; }
+  [[nodiscard]] constexpr bool is_buffer() const { return kind() == Buffer; }
+  [[nodiscard]] constexpr bool is_queue() const { return kind() == Queue; }
 
-  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::size_t size() const { return word_ <= F64 ? scalar_sizes[word_] : composite_size(); }
   [[nodiscard]] std::size_t alignment() const;
   [[nodiscard]] Type element() const;         ///< Of an array, buffer or queue.
   [[nodiscard]] std::uint64_t count() const;  ///< Of an array.
@@ -62,8 +63,12 @@ class Type {
   struct Composite;
   static Type intern(Kind kind, Composite composite);
 
-  Kind kind_;
-  const Composite* composite_ = nullptr;
+  [[nodiscard]] const Composite* composite() const;
+  [[nodiscard]] std::size_t composite_size() const;
+
+  static constexpr std::array<std::uint8_t, F64 + 1> scalar_sizes{0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
+  static constexpr std::size_t kind_room = 32;
+  std::uintptr_t word_;  ///< The kind, plus the address of any Composite. Every instruction holds one, so it is small.
 };
 
 struct Field {

@@ -134,17 +134,18 @@ class Interpreted final : public runtime::Executable {
     }
     // The plan has no steps: it only says what the prologue gives, and where the results will be.
     plan.outputs.assign(program.output_slots, passes::Plan::in_mailbox);
-    const passes::Dependence device = passes::device_dependence(flat, ir::Regions(flat));
+    const ir::Regions regions(flat);
+    const passes::Dependence device = passes::device_dependence(flat, regions);
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
       if (flat.code[at].op != Op::Output || device.varies({at})) continue;
       plan.outputs[flat.code[at].immediate] = abi::FixedSlots + static_cast<std::uint32_t>(given.size());
       given.push_back(flat.operands(at)[0]);
     }
-    plan.prologue = passes::extract_prologue(flat, given, abi::FixedSlots);
+    plan.prologue = passes::extract_prologue(flat, regions, device, given, abi::FixedSlots);
     plan.frame_slots += static_cast<std::uint32_t>(given.size());
     plan.sites.resize(program.sites.size());
     std::iota(plan.sites.begin(), plan.sites.end(), 0);
-    ir::Function expanded = passes::expand_counted_loops(flat, [](std::uint32_t) { return true; });
+    ir::Function expanded = passes::expand_counted_loops(flat);
     routine_ = assemble(expanded, abi::FixedSlots);
     if (checks_races) checked_ = std::move(expanded);
   }

@@ -17,15 +17,17 @@ std::uint64_t natural_access(Type type, std::uint32_t displacement, AtomicOp op 
 }  // namespace
 
 Value Builder::emit(Op op, Type type, Operands operands, std::uint64_t immediate) {
-  if (function.size() >= limits::operations) {
-    fail(here, concat(ticked(function.name), " has more than ", limits::operations, " operations"),
-         "use loops where it repeats itself: every call is inlined and every `unroll for` written out",
-         ErrorKind::Limit);
-  }
+  const Value made{function.size()};
+  if (made.id >= limits::operations) refuse_size();
   function.code.push_back({op, 0, static_cast<std::uint32_t>(function.operand_pool.size()),
                            static_cast<std::uint32_t>(operands.size()), type, immediate, here});
   for (const Value operand : operands) function.operand_pool.push_back(operand);
-  return {function.size() - 1};
+  return made;
+}
+
+void Builder::refuse_size() const {
+  fail(here, concat(ticked(function.name), " has more than ", limits::operations, " operations"),
+       "use loops where it repeats itself: every call is inlined and every `unroll for` written out", ErrorKind::Limit);
 }
 
 Value Builder::fold(Op op, Type type, Operands operands, std::uint64_t immediate) {
@@ -40,11 +42,6 @@ Value Builder::fold(Op op, Type type, Operands operands, std::uint64_t immediate
 Value Builder::parameter(Type type, std::string_view name, Value default_value) {
   function.defaults.push_back(default_value);
   return named(emit(Op::Param, type), name);
-}
-
-Value Builder::named(Value value, std::string_view name) {
-  if (!value.is_constant() && !name.empty() && function[value].name == 0) function.code[value.id].name = text(name);
-  return value;
 }
 
 std::uint32_t Builder::text(std::string_view text) {
@@ -149,6 +146,12 @@ Value Builder::update(AtomicOp op, Order order, Type type, Value address, std::u
   return emit(Op::Update, op == AtomicOp::Store ? Type() : type, all, natural_access(type, displacement, op, order));
 }
 
+void Builder::reserve(std::size_t instructions) {
+  const std::size_t with_additions = instructions + instructions / 8 + 256;
+  function.code.reserve(with_additions);
+  function.operand_pool.reserve(3 * with_additions);
+}
+
 void Builder::truncate(std::uint32_t size) {
   if (size == function.size()) return;
   function.operand_pool.resize(function.code[size].first_operand);
@@ -162,16 +165,7 @@ Rewriter::Rewriter(const Function& source)
   function.where = source.where;
   function.sources = source.sources;
   function.foreign = source.foreign;
-  // With room for what a pass adds, since growing would copy it all.
-  function.code.reserve(2 * source.code.size());
-  function.operand_pool.reserve(2 * source.operand_pool.size());
-  function.constants.reserve(2 * source.constants.size());
-}
-
-Value Rewriter::import_once(Value old) {
-  Value& known = constant_map_[old.id & ~Value::constant_bit];
-  if (!known) known = import(source, old);
-  return known;
+  reserve(source.size());
 }
 
 std::vector<Value> Rewriter::operands(std::uint32_t at) {

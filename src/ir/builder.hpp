@@ -30,7 +30,10 @@ class Builder {
   Value fold(Op op, Type type, Operands operands, std::uint64_t immediate = 0);
   Value parameter(Type type, std::string_view name, Value default_value = {});
   /// Names an instruction that has no name yet.
-  Value named(Value value, std::string_view name);
+  Value named(Value value, std::string_view name) {
+    if (!name.empty() && !value.is_constant() && function[value].name == 0) function.code[value.id].name = text(name);
+    return value;
+  }
   std::uint32_t text(std::string_view text);
   std::uint32_t callee(const FunctionPtr& callee);
 
@@ -115,8 +118,13 @@ class Builder {
     return emit(Op::Combined, type(identity), {region, value});
   }
 
+  /// Makes room for about so many instructions, since growing would copy them all.
+  void reserve(std::size_t instructions);
   /// Forgets the instructions from `size` on.
   void truncate(std::uint32_t size);
+
+ protected:
+  [[noreturn]] void refuse_size() const;
 
  private:
   PositionIndex constants_;
@@ -141,7 +149,11 @@ class Rewriter : public Builder {
   const Function& source;
 
  private:
-  Value import_once(Value old);
+  Value import_once(Value old) {
+    Value& known = constant_map_[old.id & ~Value::constant_bit];
+    if (!known) known = import(source, old);
+    return known;
+  }
 
   std::vector<Value> map_, constant_map_, scratch_;
 };

@@ -1,5 +1,7 @@
 #include "ir/function.hpp"
 
+#include <algorithm>
+
 #include "ir/verify.hpp"
 
 namespace gyre::ir {
@@ -44,6 +46,8 @@ void pack_immediate(Packer& out, const Function& function, const Inst& inst) {
 }
 
 }  // namespace
+
+bool Function::has(Op op) const { return std::ranges::find(code, op, &Inst::op) != code.end(); }
 
 Type Function::place_type(std::span<const Value> place) const {
   Type held = type(place[0]);

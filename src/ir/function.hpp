@@ -79,7 +79,8 @@ struct Function {
   std::vector<FunctionPtr> callees;
   std::vector<std::shared_ptr<const ForeignKernel>> foreign;
   std::vector<std::shared_ptr<const Source>> sources;
-  Digest digest;  ///< Set by seal().
+  Digest digest;             ///< Set by seal().
+  bool is_verified = false;  ///< Spares the verifier a function that a pass gives back as it was.
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(code.size()); }
   [[nodiscard]] std::uint32_t parameter_count() const { return static_cast<std::uint32_t>(defaults.size()); }
@@ -92,6 +93,7 @@ struct Function {
   [[nodiscard]] Type type(Value value) const {
     return value.is_constant() ? constant(value).type : code[value.id].type;
   }
+  [[nodiscard]] bool has(Op op) const;
   /// Whether `value` is the result of an instruction with this op.
   [[nodiscard]] bool is(Value value, Op op) const { return !value.is_constant() && code[value.id].op == op; }
   [[nodiscard]] bool equals(Value value, std::uint64_t bits) const {

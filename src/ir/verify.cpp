@@ -29,11 +29,12 @@ class Verifier {
         require(is_visible(operand), "uses a value outside the block that made it");
       }
       require(is_pure(inst.op) ? pure_types_fit(inst) : types_fit(inst), "has operands of the wrong type");
-      track_regions(inst.op);
+      if (info(inst.op).effect >= Effect::Opens) track_regions(inst.op);
+      scope_of_[at_] = open_.back().id;
     }
     if (open_.size() > 1) {
       at_ = open_.back().opener;
-      require(false, "is never closed");
+      refuse("is never closed");
     }
   }
 
@@ -42,21 +43,24 @@ class Verifier {
     std::uint32_t opener, id;
   };
 
-  void require(bool holds, std::string_view otherwise) const {
-    if (holds) return;
+  void require(bool holds, const char* otherwise) const {
+    if (!holds) refuse(otherwise);
+  }
+
+  [[noreturn]] void refuse(const char* problem) const {
     const Inst& inst = function_.code[at_];
-    fail(inst.where, concat("in ", author_, ": operation ", at_, " (`", info(inst.op).spelling, "`) ", otherwise),
+    fail(inst.where, concat("in ", author_, ": operation ", at_, " (`", info(inst.op).spelling, "`) ", problem),
          "mend the code that built it");
   }
 
   [[nodiscard]] bool is_visible(Value value) const {
     if (value.is_constant()) return (value.id & ~Value::constant_bit) < function_.constants.size();
-    return value.id < at_ && is_open_[scope_of_[value.id]];
+    return value.id < at_ && is_open_[scope_of_[value.id]] != 0;
   }
 
   void open_scope(std::uint32_t opener) {
     open_.push_back({opener, static_cast<std::uint32_t>(is_open_.size())});
-    is_open_.push_back(true);
+    is_open_.push_back(1);
   }
 
   void track_regions(Op op) {
@@ -70,11 +74,10 @@ class Verifier {
                         : op == Op::Combined ? opened_by == Op::Combine
                                              : opened_by == (op == Op::Chosen ? Op::Otherwise : Op::When);
       require(fits, "does not belong to the region around it");
-      is_open_[closed.id] = false;
+      is_open_[closed.id] = 0;
       open_.pop_back();
     }
     if (divides || opens_region(op)) open_scope(at_);
-    scope_of_[at_] = open_.back().id;
   }
 
   [[nodiscard]] Value operand(std::size_t which) const { return function_.operands(at_)[which]; }
@@ -92,14 +95,17 @@ class Verifier {
   }
 
   [[nodiscard]] bool pure_types_fit(const Inst& inst) const {
-    if (!inst.type.is_scalar() || !type(0).is_scalar()) return false;
+    const std::span<const Value> in = function_.operands(at_);
+    const Type first = function_.type(in.front());
+    const Type last = function_.type(in.back());
+    if (!inst.type.is_scalar() || !first.is_scalar() || (in.size() == 3 && function_.type(in[1]) != last)) return false;
     switch (inst.op) {
       case Op::Convert: return true;
-      case Op::Bitcast: return inst.type.is_number() && type(0).is_number() && inst.type.size() == type(0).size();
-      case Op::Select: return type(0) == Type::Bool && all_are(inst.type, 1);
+      case Op::Bitcast: return inst.type.is_number() && first.is_number() && inst.type.size() == first.size();
+      case Op::Select: return first == Type::Bool && last == inst.type;
       default:
-        return accepts(info(inst.op).rule, type(0)) && all_are(type(0)) &&
-               inst.type == (is_comparison(inst.op) ? Type(Type::Bool) : type(0));
+        return accepts(info(inst.op).rule, first) && last == first &&
+               inst.type == (is_comparison(inst.op) ? Type(Type::Bool) : first);
     }
   }
 
@@ -209,7 +215,7 @@ class Verifier {
   std::string_view author_;
   std::uint32_t at_ = 0;
   std::vector<std::uint32_t> scope_of_;
-  std::vector<bool> is_open_{true};
+  std::vector<std::uint8_t> is_open_{1};
   std::vector<Scope> open_{{0, 0}};
 };
 

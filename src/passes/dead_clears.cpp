@@ -10,8 +10,7 @@ using namespace ir;
 
 class Coverage {
  public:
-  explicit Coverage(const Function& flat)
-      : flat_(flat), regions_(flat), users_(flat.size()), first_jump_(flat.size(), Value::none) {
+  explicit Coverage(const Function& flat) : flat_(flat), regions_(flat), first_jump_(flat.size(), Value::none) {
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
       if (is_jump(flat.code[at].op)) {
         const std::uint32_t beyond = regions_.parent(flat.operands(at)[0].id);
@@ -20,9 +19,9 @@ class Coverage {
         }
       }
       for (const Value operand : flat.operands(at)) {
-        if (flat.is(operand, Op::Allocate) || flat.is(operand, Op::Pointer) || flat.is(operand, Op::Shared))
-          users_[operand.id].push_back(at);
+        if (is_root(operand)) users_[operand.id].push_back(at);
       }
+      if (is_root({at})) users_.try_emplace(at);
     }
   }
 
@@ -30,7 +29,7 @@ class Coverage {
   [[nodiscard]] bool is_dead_fill(std::uint32_t fill) const {
     const std::span<const Value> in = flat_.operands(fill);
     if (!flat_.is(in[0], Op::Allocate)) return false;
-    const std::vector<std::uint32_t>& users = users_[in[0].id];
+    const std::vector<std::uint32_t>& users = users_.at(in[0].id);
     if (users.size() < 2 || users[0] != fill) return false;
     const std::uint32_t next = users[1];
     const std::size_t unit = flat_.type(in[2]).size();
@@ -46,13 +45,13 @@ class Coverage {
     const std::uint32_t map = regions_.parent(next);
     const bool is_passed_twice = users.size() > 2 && users[2] < regions_.end(map);
     return flat_.code[map].op == Op::Map && follows(map, fill) && !is_passed_twice &&
-           std::ranges::equal(flat_.operands(map), in.subspan(1, 1)) && users_[next].size() == 1 &&
-           writes_own_element(users_[next][0], next, unit, 0);
+           std::ranges::equal(flat_.operands(map), in.subspan(1, 1)) && users_.at(next).size() == 1 &&
+           writes_own_element(users_.at(next)[0], next, unit, 0);
   }
 
   /// Whether each lane writes its element of this shared array, and a barrier comes before any other use.
   [[nodiscard]] bool is_dead_shared_clear(std::uint32_t shared, std::uint64_t lanes) const {
-    const std::vector<std::uint32_t>& users = users_[shared];
+    const std::vector<std::uint32_t>& users = users_.at(shared);
     const std::uint32_t bytes = flat_.code[shared].storage().bytes;
     if (users.size() < 2 || bytes % lanes != 0 || !writes_own_element(users[0], shared, bytes / lanes, 1)) return false;
     for (std::uint32_t at = users[0]; at < users[1]; ++at) {
@@ -62,6 +61,10 @@ class Coverage {
   }
 
  private:
+  [[nodiscard]] bool is_root(Value value) const {
+    return flat_.is(value, Op::Allocate) || flat_.is(value, Op::Pointer) || flat_.is(value, Op::Shared);
+  }
+
   /// Whether `at` runs whenever `earlier` does.
   [[nodiscard]] bool follows(std::uint32_t at, std::uint32_t earlier) const {
     const std::uint32_t region = regions_.parent(at);
@@ -87,24 +90,28 @@ class Coverage {
 
   const Function& flat_;
   Regions regions_;
-  std::vector<std::vector<std::uint32_t>> users_;
-  std::vector<std::uint32_t> first_jump_;  ///< For each region, the first jump out of it.
+  std::unordered_map<std::uint32_t, std::vector<std::uint32_t>> users_;  ///< Of each root of memory.
+  std::vector<std::uint32_t> first_jump_;                                ///< For each region, the first jump out of it.
 };
 
 }  // namespace
 
-Function remove_dead_clears(const Function& flat) {
+Function remove_dead_clears(Function flat) {
+  if (!flat.has(Op::FillMemory) && !flat.has(Op::Shared)) return flat;
   const Coverage coverage(flat);
-  Rewriter out(flat);
+  std::vector<std::uint32_t> dead_fills;
   std::uint64_t lanes = 1;
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
-    const Inst& inst = flat.code[at];
+    Inst& inst = flat.code[at];
     if (inst.op == Op::Groups) lanes = inst.immediate;
-    if (inst.op == Op::FillMemory && coverage.is_dead_fill(at)) continue;
-    out.copy(at);
-    if (inst.op == Op::Shared && coverage.is_dead_shared_clear(at, lanes)) {
-      out.function.code.back().immediate = pack(Storage{inst.storage().bytes, 1});
-    }
+    if (inst.op == Op::FillMemory && coverage.is_dead_fill(at)) dead_fills.push_back(at);
+    if (inst.op == Op::Shared && coverage.is_dead_shared_clear(at, lanes))
+      inst.immediate = pack(Storage{inst.storage().bytes, 1});
+  }
+  if (dead_fills.empty()) return flat;
+  Rewriter out(flat);
+  for (std::uint32_t at = 0; at < flat.size(); ++at) {
+    if (!std::ranges::binary_search(dead_fills, at)) out.copy(at);
   }
   return out.finish();
 }

@@ -1,11 +1,13 @@
-#include "ir/builder.hpp"
+#include <utility>
+
 #include "passes/passes.hpp"
 
 namespace gyre::passes {
+namespace {
 
 using namespace ir;
 
-Function slice(const Function& flat, const std::function<bool(std::uint32_t)>& is_needed) {
+std::vector<bool> find_live(const Function& flat, bool (*is_needed)(Op)) {
   const Regions regions(flat);
   // What comes alive with an instruction besides its operands and its region: a cell's Sets, a region's jumps.
   // Each is a list, linked through `next`.
@@ -24,7 +26,7 @@ Function slice(const Function& flat, const std::function<bool(std::uint32_t)>& i
     work.push_back(at);
   };
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
-    if (flat.code[at].op == Op::Param || is_needed(at)) keep(at);
+    if (flat.code[at].op == Op::Param || is_needed(flat.code[at].op)) keep(at);
   }
   while (!work.empty()) {
     const std::uint32_t at = work.back();
@@ -36,19 +38,36 @@ Function slice(const Function& flat, const std::function<bool(std::uint32_t)>& i
       if (!operand.is_constant()) keep(operand.id);
     }
   }
-  Rewriter out(flat);
-  for (std::uint32_t at = 0; at < flat.size(); ++at) {
-    if (!is_live[at]) continue;
-    if (flat.code[at].op == Op::End && out.function.code.back().op == Op::Else) out.truncate(out.function.size() - 1);
-    out.copy(at);
-  }
-  return out.finish();
+  return is_live;
 }
 
-Function remove_dead_code(const Function& flat) {
-  return slice(flat, [&](std::uint32_t at) {
-    const Op op = flat.code[at].op;
-    // A `while` stays, since it may never end, and that is for a time-out to report.
+}  // namespace
+
+Function slice(Function flat, bool (*is_needed)(Op)) {
+  const std::vector<bool> is_live = find_live(flat, is_needed);
+  // Instructions and operands only move down, so this needs no second function.
+  std::vector<Value> moved_to(flat.size());
+  std::uint32_t kept = 0;
+  std::uint32_t kept_operands = 0;
+  for (std::uint32_t at = 0; at < flat.size(); ++at) {
+    if (!is_live[at]) continue;
+    Inst inst = flat.code[at];
+    if (inst.op == Op::End && flat.code[kept - 1].op == Op::Else) --kept;
+    inst.first_operand = kept_operands;
+    for (const Value operand : flat.operands(at))
+      flat.operand_pool[kept_operands++] = operand.is_constant() ? operand : moved_to[operand.id];
+    moved_to[at] = {kept};
+    flat.code[kept++] = inst;
+  }
+  flat.is_verified = flat.is_verified && kept == flat.size();
+  flat.code.resize(kept);
+  flat.operand_pool.resize(kept_operands);
+  return flat;
+}
+
+Function remove_dead_code(Function flat) {
+  // A `while` stays, since it may never end, and that is for a time-out to report.
+  return slice(std::move(flat), [](Op op) {
     return op == Op::Loop || op == Op::Merge || (info(op).effect == Effect::Writes && op != Op::Set);
   });
 }

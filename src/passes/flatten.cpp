@@ -67,7 +67,7 @@ void Flattener::survey() {
   for (std::uint32_t at = 0; at < source.size(); ++at) {
     const Inst& inst = source.code[at];
     const std::span<const Value> in = source.operands(at);
-    if (inst.type.scalar_count() > most_registers) needs_memory_[at] = true;
+    if (inst.type.is_aggregate() && inst.type.scalar_count() > most_registers) needs_memory_[at] = true;
     if (inst.op == Op::Swap) is_swapped_[in[0].id] = is_swapped_[in[1].id] = true;
     if (inst.op == Op::Truncate) is_truncated_[in[0].id] = true;
     if (inst.op == Op::Take) is_swapped_[queue_origin(in[0])] = true;
@@ -226,6 +226,12 @@ void Flattener::declare(std::uint32_t at) {
     for_each_scalar(type, 0, [&](Type scalar, std::size_t) { scalars.push_back(constant(scalar, 0)); });
   places_[at] = cells(source.code[at].op, type, initial.empty() ? scalars : read_scalars(place_of(initial[0])),
                       source.name_of({at}));
+  if (type.is_scalar()) replace(at, parts(places_[at])[0]);
+}
+
+/// The cell of a scalar variable, if `root` is one. Most loads and stores are of these, and need no Place.
+Value Flattener::scalar_cell(Value root) {
+  return source.is(root, Op::Var) && source.type(root).is_scalar() ? mapped(root) : Value();
 }
 
 void Flattener::declare_shared(std::uint32_t at) {
@@ -381,8 +387,12 @@ void Flattener::instruction(std::uint32_t at) {
     case Op::SharedVar: return declare_shared(at);
     case Op::ArrayVar: return declare_array(at);
     case Op::Make: return make(at);
-    case Op::Load: return define(at, locate(in));
-    case Op::Store: return copy_place(locate(source.place(at)), place_of(in.back()));
+    case Op::Load:
+      if (const Value cell = scalar_cell(in[0])) return replace(at, named(get(cell), source.name_of({at})));
+      return define(at, locate(in));
+    case Op::Store:
+      if (const Value cell = scalar_cell(in[0])) return set(cell, mapped(in[1]));
+      return copy_place(locate(source.place(at)), place_of(in.back()));
     case Op::LoadAt: return define(at, locate_bytes(at, inst.type));
     case Op::StoreAt: return copy_place(locate_bytes(at, source.type(in[2])), place_of(in[2]));
     case Op::Atomic: return atomic(at);

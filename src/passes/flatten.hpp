@@ -58,6 +58,7 @@ class Flattener : Places {
   Place locate_bytes(std::uint32_t at, Type type);
   void define(std::uint32_t at, const Place& from);
   void declare(std::uint32_t at);
+  Value scalar_cell(Value root);
   void declare_shared(std::uint32_t at);
   void make(std::uint32_t at);
   void atomic(std::uint32_t at);

@@ -56,28 +56,28 @@ class Inliner : Builder {
     return old.is_constant() ? import(frame.function, old) : frame.map[old.id];
   }
 
-  std::vector<Value> operands(const Frame& frame, std::uint32_t at) {
-    std::vector<Value> all;
-    for (const Value old : frame.function.operands(at)) all.push_back(mapped(frame, old));
-    return all;
+  /// Valid until the next call.
+  const std::vector<Value>& operands(const Frame& frame, std::uint32_t at) {
+    operands_.clear();
+    for (const Value old : frame.function.operands(at)) operands_.push_back(mapped(frame, old));
+    return operands_;
   }
 
   /// Work is counted apart from operations, since calls and loops that emit nothing can still multiply.
   void spend(std::uint64_t work) {
     constexpr std::uint64_t most_work = 4 * limits::operations;
-    if ((work_ += std::min(work, most_work)) < most_work && depth_ <= limits::call_depth) return;
-    fail(here,
-         depth_ > limits::call_depth
-             ? concat("calls and unrolled loops nest more than ", limits::call_depth, " deep")
-             : concat(ticked(function.name), " has more than ", limits::operations, " operations"),
+    if ((work_ += std::min(work, most_work)) >= most_work) refuse_size();
+    if (depth_ <= limits::call_depth) return;
+    fail(here, concat("calls and unrolled loops nest more than ", limits::call_depth, " deep"),
          "use loops where it repeats itself: every call is inlined and every `unroll for` written out",
          ErrorKind::Limit);
   }
 
-  /// Gives a pipeline's result variables, or a function's value.
-  std::vector<Value> call(const Function& callee, const std::vector<Value>& arguments, Liberties inherited = {}) {
+  /// Gives a pipeline's result variables, or a function's value. `arguments` are read before any code is.
+  std::vector<Value> call(const Function& callee, std::span<const Value> arguments, Liberties inherited = {}) {
     if (inherited.approximates && callee.approximation) return call(*callee.approximation, arguments);
     Frame frame{callee, shapes_.try_emplace(&callee, callee).first->second};
+    if (callee.size() > function.size()) reserve(function.size() + callee.size());
     // A built-in's accuracy rests on each of its roundings.
     frame.liberties = callee.kind == FunctionKind::Function && !callee.is_builtin ? inherited : callee.liberties;
     std::uint32_t at = 0;
@@ -310,6 +310,7 @@ class Inliner : Builder {
   }
 
   std::unordered_map<const Function*, Shape> shapes_;
+  std::vector<Value> operands_;
   std::uint64_t work_ = 0;
   std::size_t depth_ = 0;
 };

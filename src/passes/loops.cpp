@@ -5,7 +5,8 @@ namespace gyre::passes {
 
 using namespace ir;
 
-Function expand_counted_loops(const Function& flat, const std::function<bool(std::uint32_t)>& chosen) {
+Function expand_counted_loops(Function flat, const std::function<bool(std::uint32_t)>& chosen) {
+  if (!flat.has(Op::For)) return flat;
   struct Expanded {
     Value cell, loop, round;
   };
@@ -19,7 +20,7 @@ Function expand_counted_loops(const Function& flat, const std::function<bool(std
                                  : inst.op == Op::End ? regions.parent(at)
                                                       : at;
     const auto found = expanded.find(region);
-    if (inst.op == Op::For && chosen(at)) {
+    if (inst.op == Op::For && (!chosen || chosen(at))) {
       const std::vector<Value> range = out.operands(at);
       LoopHint hint = inst.loop();
       const std::uint32_t size = out.function.size();

@@ -4,7 +4,8 @@
 
 #include "passes/program.hpp"
 
-// The passes that do not depend on a device. Each takes a function and gives a new one.
+// The passes that do not depend on a device. Each takes a function and gives a new one. Those that take it by
+// value give it back as it is when they find nothing to do, since copying is most of a large program's compile time.
 namespace gyre::passes {
 
 /// Verifies what a pass gave, so that a fault is blamed on it.
@@ -20,7 +21,7 @@ namespace gyre::passes {
 
 /// Enforces the barrier rule, makes a warp that disagrees on the way to a warp operation a fault, and spells
 /// broadcasts, reductions and scans out in shuffles and shared memory.
-[[nodiscard]] ir::Function synchronise_lanes(const ir::Function& flat, Program& program);
+[[nodiscard]] ir::Function synchronise_lanes(ir::Function flat, Program& program);
 
 /// Throws Error (Type) for a spread whose rounds could not run on other threads.
 void enforce_spread_rules(const ir::Function& flat);
@@ -33,17 +34,17 @@ enum class Extent : std::uint8_t { Pipeline, Kernel };
 /// Shares equal values, forwards cells, and drops the checks and branches that ranges and conditions decide.
 [[nodiscard]] ir::Function simplify(const ir::Function& flat, Extent extent);
 
-/// Keeps what `is_needed` names, and all that it depends on.
-[[nodiscard]] ir::Function slice(const ir::Function& flat, const std::function<bool(std::uint32_t)>& is_needed);
-[[nodiscard]] ir::Function remove_dead_code(const ir::Function& flat);
+/// Keeps the ops that are needed, and all that they depend on.
+[[nodiscard]] ir::Function slice(ir::Function flat, bool (*is_needed)(ir::Op));
+[[nodiscard]] ir::Function remove_dead_code(ir::Function flat);
 
 /// Drops the clearing of memory that is wholly written before anything reads it.
-[[nodiscard]] ir::Function remove_dead_clears(const ir::Function& flat);
+[[nodiscard]] ir::Function remove_dead_clears(ir::Function flat);
 
 [[nodiscard]] ir::Function optimise(const ir::Function& flat, Extent extent = Extent::Kernel);
 
-/// Writes the chosen For regions as a Loop over a cell.
-[[nodiscard]] ir::Function expand_counted_loops(const ir::Function& flat,
-                                                const std::function<bool(std::uint32_t)>& chosen);
+/// Writes the chosen For regions, or all, as a Loop over a cell.
+[[nodiscard]] ir::Function expand_counted_loops(ir::Function flat,
+                                                const std::function<bool(std::uint32_t)>& chosen = {});
 
 }  // namespace gyre::passes

@@ -1,5 +1,7 @@
 #include "passes/program.hpp"
 
+#include <utility>
+
 #include "ir/verify.hpp"
 #include "passes/passes.hpp"
 #include "passes/prologue.hpp"
@@ -22,6 +24,7 @@ Error Fault::error() const {
 }
 
 ir::Function verified(ir::Function function, std::string_view pass) {
+  if (std::exchange(function.is_verified, true)) return function;
   const Phase phase("verify");
   try {
     ir::verify(function, pass);
@@ -37,7 +40,7 @@ Program lower(const ir::FunctionPtr& entry, bool limits_iterations) {
   const StandardFloats floats;
   Program program{.entry = entry, .limits_iterations = limits_iterations};
   program.body = verified(flatten(verified(inline_calls(*entry), "inline"), program), "flatten");
-  program.body = verified(synchronise_lanes(program.body, program), "synchronise");
+  program.body = verified(synchronise_lanes(std::move(program.body), program), "synchronise");
   enforce_spread_rules(program.body);
   require_known_lengths(program);
   return program;

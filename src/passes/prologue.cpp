@@ -38,10 +38,9 @@ bool is_host_check(const Function& flat, const Dependence& device, std::uint32_t
   return flat.code[at].op == Op::Check && !device.is_conditional(at) && !device.varies({at});
 }
 
-Function extract_prologue(const Function& flat, std::span<const Value> wanted, std::uint32_t first_slot) {
-  const Regions regions(flat);
+Function extract_prologue(const Function& flat, const Regions& regions, const Dependence& device,
+                          std::span<const Value> wanted, std::uint32_t first_slot) {
   const Dependence unknown = analyse(flat, regions, true);
-  const Dependence device = device_dependence(flat, regions);
   Rewriter out(flat);
   out.copy(0, flat.parameter_count());
   std::unordered_multimap<std::uint32_t, std::uint32_t> slots;
@@ -65,11 +64,8 @@ Function extract_prologue(const Function& flat, std::span<const Value> wanted, s
     for (auto [slot, last] = slots.equal_range(at); slot != last; ++slot)
       out.emit(Op::Output, {}, {out.mapped({at})}, slot->second);
   }
-  const Function all = verified(out.finish(), "extract_prologue");
-  return slice(all, [&](std::uint32_t at) {
-    const Op op = all.code[at].op;
-    return op == Op::Output || op == Op::Allocate || op == Op::Check;
-  });
+  return slice(verified(out.finish(), "extract_prologue"),
+               [](Op op) { return op == Op::Output || op == Op::Allocate || op == Op::Check; });
 }
 
 void require_known_lengths(const Program& program) {

@@ -14,8 +14,9 @@ namespace gyre::passes {
 
 /// Scalar code with the same parameters as `flat`, which makes its host checks, reaches each Allocate that the run
 /// may, and has an Output for each of `wanted`, numbered from `first_slot`. These must not depend on the device.
-[[nodiscard]] ir::Function extract_prologue(const ir::Function& flat, std::span<const ir::Value> wanted = {},
-                                            std::uint32_t first_slot = 0);
+[[nodiscard]] ir::Function extract_prologue(const ir::Function& flat, const ir::Regions& regions,
+                                            const Dependence& device, std::span<const ir::Value> wanted,
+                                            std::uint32_t first_slot);
 
 /// Throws Error (Type) if the length of an array depends on what the device computes.
 void require_known_lengths(const Program& program);

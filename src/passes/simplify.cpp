@@ -33,8 +33,8 @@ bool commutes(Op op) {
 /// A value's range is over its bits, read as unsigned; a bool's range is whether it is known.
 class Simplifier : Rewriter {
  public:
-  Simplifier(const Function& flat, Extent extent) : Rewriter(flat), regions_(flat), is_target_(flat.size()) {
-    if (extent == Extent::Pipeline) device_.emplace(device_dependence(flat, regions_));
+  Simplifier(const Function& flat, Extent extent)
+      : Rewriter(flat), regions_(flat), extent_(extent), is_target_(flat.size()) {
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
       if (flat.code[at].op == Op::Set) cells_[flat.operands(at)[0].id].sets.push_back(at);
       if (is_jump(flat.code[at].op)) is_target_[flat.operands(at)[0].id] = true;
@@ -68,13 +68,15 @@ class Simplifier : Rewriter {
   // Ranges.
 
   Range& slot(Value value) {
-    if (ranges_.size() <= value.id) ranges_.resize(std::max(2 * value.id + 1, source.size()));
+    if (ranges_.size() <= value.id) [[unlikely]]
+      ranges_.resize(std::max(2 * value.id + 1, source.size()));
     return ranges_[value.id];
   }
 
   Range range(Value value) {
-    if (const auto known = bits(value)) return {*known, *known};
-    return {slot(value).low, std::min(slot(value).high, all_ones(type(value)))};
+    if (value.is_constant()) return {function.constant(value).bits, function.constant(value).bits};
+    const Range known = slot(value);
+    return {known.low, std::min(known.high, all_ones(function[value].type))};
   }
 
   /// Whether the value's bits, read as unsigned, are its value.
@@ -122,7 +124,7 @@ class Simplifier : Rewriter {
       return high <= whole.high ? Range{static_cast<std::uint64_t>(low), static_cast<std::uint64_t>(high)} : whole;
     };
     const auto decided = [](bool always, bool never) { return Range{always ? 1U : 0U, never ? 0U : 1U}; };
-    const bool natural = is_natural(in[0]) && is_natural(in.back());
+    const bool natural = a.high <= highest(type(in[0])) && b.high <= highest(type(in.back()));
     const bool is_count = b.high < width(result);
     switch (op) {
       case Op::Add: return fitting(__uint128_t{a.low} + b.low, __uint128_t{a.high} + b.high);
@@ -382,8 +384,10 @@ class Simplifier : Rewriter {
   }
 
   /// A failed Check lets the code after it run on, unless the host makes it before anything runs.
-  [[nodiscard]] bool is_checked_at_submit(std::uint32_t at) const {
-    return device_ && scopes_.size() == 1 && is_host_check(source, *device_, at);
+  bool is_checked_at_submit(std::uint32_t at) {
+    if (extent_ != Extent::Pipeline || scopes_.size() > 1) return false;
+    if (!device_) device_.emplace(device_dependence(source, regions_));
+    return is_host_check(source, *device_, at);
   }
 
   std::uint32_t instruction(std::uint32_t at) {
@@ -420,6 +424,7 @@ class Simplifier : Rewriter {
   }
 
   Regions regions_;
+  Extent extent_;
   std::optional<Dependence> device_;
   std::unordered_map<std::uint32_t, Cell> cells_;
   std::vector<bool> is_target_;

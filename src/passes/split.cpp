@@ -75,14 +75,19 @@ class Splitter {
       }
     }
     scalar_kernel(scalar_from, flat_.size());
-    plan_.prologue = extract_prologue(flat_, wanted_, abi::FixedSlots);
+    plan_.prologue = extract_prologue(flat_, regions_, structure_.device, wanted_, abi::FixedSlots);
     return std::move(plan_);
   }
 
  private:
   /// One kernel in the making.
   struct Outliner : Builder {
-    std::unordered_map<std::uint32_t, Value> map;
+    /// What a value has become: one of the code that it outlines, or an earlier one.
+    Value& map(std::uint32_t at) { return at - begin < own.size() ? own[at - begin] : earlier[at]; }
+
+    std::uint32_t begin = 0;
+    std::vector<Value> own;
+    std::unordered_map<std::uint32_t, Value> earlier;
     std::vector<std::uint32_t> arguments;
     std::uint32_t first_site = 0;
   };
@@ -153,6 +158,9 @@ class Splitter {
 
   Outliner begin_kernel(std::uint32_t begin, std::uint32_t stop) {
     Outliner out;
+    out.begin = begin;
+    out.own.resize(stop - begin);
+    out.reserve(stop - begin);
     out.function.kind = FunctionKind::Kernel;
     out.function.name = flat_.name;
     for (const char* name : {"status", "mailbox", "state", "log", "first_block"}) {
@@ -163,8 +171,8 @@ class Splitter {
     for (std::uint32_t at = begin; at < stop; ++at) {
       if (!is_device_code(at)) continue;
       for (const Value operand : flat_.operands(at)) {
-        if (operand.is_constant() || !is_known(operand) || out.map.contains(operand.id)) continue;
-        out.map[operand.id] = out.parameter(flat_.type(operand), flat_.name_of(operand));
+        if (operand.is_constant() || !is_known(operand) || out.map(operand.id)) continue;
+        out.map(operand.id) = out.parameter(flat_.type(operand), flat_.name_of(operand));
         out.arguments.push_back(slot(operand));
       }
     }
@@ -180,7 +188,7 @@ class Splitter {
   Value resolve(Outliner& out, Value value, std::uint32_t user) {
     if (value.is_constant()) return out.import(flat_, value);
     const bool is_here = is_known(value) || piece_[value.id] == piece_[user];
-    return is_here || is_step_code_ ? out.map.at(value.id) : load_state(out, value);
+    return is_here || is_step_code_ ? out.map(value.id) : load_state(out, value);
   }
 
   void copy(Outliner& out, std::uint32_t at) {
@@ -190,22 +198,23 @@ class Splitter {
     const Value cell = inst.op == Op::Var ? Value{at} : inst.op == Op::Get || inst.op == Op::Set ? in[0] : Value();
     if (cell && state_[cell.id] != Value::none && !is_step_code_) {
       if (inst.op != Op::Get) return store_state(out, cell, resolve(out, in.back(), at));
-      out.map[at] = load_state(out, cell);
+      out.map(at) = load_state(out, cell);
     } else if (inst.op == Op::Output) {
       const Value value = resolve(out, in[0], at);
       const auto displacement = static_cast<std::uint32_t>(sizeof(abi::Mailbox) + 8 * inst.immediate);
       out.write({abi::MailboxSlot}, displacement, value);
     } else {
-      std::vector<Value> operands;
+      std::vector<Value>& operands = operands_;
+      operands.clear();
       for (const Value operand : in) operands.push_back(resolve(out, operand, at));
       std::uint64_t immediate = inst.immediate;
       if (inst.op == Op::Check || inst.op == Op::Log) {
         immediate = plan_.sites.size() - out.first_site;
         plan_.sites.push_back(static_cast<std::uint32_t>(inst.immediate));
       }
-      out.map[at] = out.named(out.emit(inst.op, inst.type, operands, immediate), flat_.texts[inst.name]);
+      out.map(at) = out.named(out.emit(inst.op, inst.type, operands, immediate), flat_.texts[inst.name]);
     }
-    if (state_[at] != Value::none) store_state(out, {at}, out.map[at]);
+    if (state_[at] != Value::none) store_state(out, {at}, out.map(at));
   }
 
   void add_launch(Outliner& out, Step step, Gate gate) {
@@ -229,8 +238,8 @@ class Splitter {
     for (std::uint32_t inside = at; inside < last; ++inside) {
       if (is_jump(flat_.code[inside].op) || !is_device_code(inside)) continue;
       for (const Value operand : flat_.operands(inside)) {
-        if (operand.is_constant() || operand.id >= at || out.map.contains(operand.id)) continue;
-        out.map[operand.id] = load_state(out, operand);
+        if (operand.is_constant() || operand.id >= at || out.map(operand.id)) continue;
+        out.map(operand.id) = load_state(out, operand);
         if (flat_.is(operand, Op::Var)) cells.push_back(operand);
       }
     }
@@ -260,7 +269,7 @@ class Splitter {
     const Value slice = pass_constant(out, Type::U64, slice_nanoseconds_, "slice");
     const std::vector<Value> cells = load_earlier_values(out, loop, last);
     out.emit(Op::Persist, {}, {out.add({abi::StateSlot}, room), paused, slice});
-    for (const Value cell : cells) out.map[cell.id] = out.named(out.variable(out.map[cell.id]), flat_.name_of(cell));
+    for (const Value cell : cells) out.map(cell.id) = out.named(out.variable(out.map(cell.id)), flat_.name_of(cell));
     const Value skip = out.variable(out.u32(0));
     const Value whole = out.emit(Op::Block);
     is_step_code_ = true;
@@ -274,7 +283,7 @@ class Splitter {
     is_step_code_ = false;
     out.end();
     for (const Value cell : cells) {
-      if (count_sets(out.function, out.map[cell.id]) != 0) store_state(out, cell, out.get(out.map[cell.id]));
+      if (count_sets(out.function, out.map(cell.id)) != 0) store_state(out, cell, out.get(out.map(cell.id)));
     }
     publish_skip(out, skip);
     out.end();
@@ -380,7 +389,7 @@ class Splitter {
     if (piece) out.end();
     publish_skip(out, skip);
     out.end();
-    out.function = remove_dead_code(out.function);
+    out.function = remove_dead_code(std::move(out.function));
     if (out.function.size() > out.function.parameter_count()) add_launch(out, {.name = "scalar code"}, Gate::None);
   }
 
@@ -396,7 +405,7 @@ class Splitter {
   const Regions& regions_;
   std::vector<std::uint32_t> piece_, state_;
   Plan plan_;
-  std::vector<Value> wanted_;
+  std::vector<Value> wanted_, operands_;
   std::map<Value, std::uint32_t> slots_;
   std::map<std::tuple<Digest, Gate, bool, bool>, std::uint32_t> kernels_;
   std::uint32_t ended_loop_ = Value::none;
@@ -415,7 +424,7 @@ Plan split(const Program& program, const SplitOptions& options) {
   // A batch would need a list of long ranges for each item, and has its other items to keep the grid busy.
   if (!options.only_kernels) flat = defer_long_spreads(std::move(flat));
   std::vector<LoopChoice> loops = choose_strategies(flat, options);
-  Plan plan = Splitter(verified(normalise(flat, options), "normalise"), program, options).run();
+  Plan plan = Splitter(verified(normalise(std::move(flat), options), "normalise"), program, options).run();
   plan.loops = std::move(loops);
   return plan;
 }

@@ -38,6 +38,48 @@ void copy_with_room(Rewriter& out, std::uint32_t map, const Reduction& reduction
   out.emit(Op::Merge, {}, operands);
 }
 
+Function spell_out_steps(Function flat, const SplitOptions& options) {
+  const Structure structure(flat, options);
+  const auto is_fused = [&](std::uint32_t at) { return structure.loop_around(at) == LoopHint::Persistent; };
+  const auto changes = [&](std::uint32_t at) {
+    switch (flat.code[at].op) {
+      case Op::FillMemory:
+      case Op::CopyMemory: return !structure.is_native(at);
+      case Op::Tally:
+      case Op::Total: return !is_fused(at);
+      case Op::For: return structure.holds_steps(at) && structure.is_host_decided(at);
+      case Op::Map: {
+        const auto reduction = Reduction::of(flat, structure.regions, at);
+        return reduction && reduction->atomics().empty();
+      }
+      default: return false;
+    }
+  };
+  std::uint32_t first = 0;
+  while (first < flat.size() && !changes(first)) ++first;
+  if (first == flat.size()) return flat;
+
+  Rewriter out(flat);
+  for (std::uint32_t at = 0; at < flat.size(); ++at) {
+    const Op op = flat.code[at].op;
+    out.here = flat.code[at].where;
+    if (!changes(at)) {
+      out.copy(at);
+    } else if (op == Op::Tally || op == Op::Total) {
+      expand_tally(out, at);
+    } else if (op == Op::For) {
+      const std::vector<Value> range = out.operands(at);
+      out.emit(Op::For, Type::U64, {out.u64(0), out.trip_count(range[0], range[1], range[2]), out.u64(1)});
+    } else if (const auto reduction = op == Op::Map ? Reduction::of(flat, structure.regions, at) : std::nullopt) {
+      copy_with_room(out, at, *reduction, is_fused(at) ? warp_size : abi::map_threads);
+      at = reduction->begin;
+    } else {
+      transfer_as_kernel(out, at);
+    }
+  }
+  return out.finish();
+}
+
 }  // namespace
 
 Structure::Structure(const Function& flat, const SplitOptions& options)
@@ -80,32 +122,14 @@ bool Structure::is_native(std::uint32_t at) const {
   return in[2].is_constant() && std::rotl(flat_.constant(in[2]).bits, 32) == flat_.constant(in[2]).bits;
 }
 
-Function normalise(const Function& flat, const SplitOptions& options) {
+Function normalise(Function flat, const SplitOptions& options) {
+  flat = spell_out_steps(std::move(flat), options);
+  if (!flat.has(Op::For)) return flat;
   const Structure structure(flat, options);
-  Rewriter out(flat);
-  for (std::uint32_t at = 0; at < flat.size(); ++at) {
-    const Op op = flat.code[at].op;
-    const bool is_fused = structure.loop_around(at) == LoopHint::Persistent;
-    const auto reduction = op == Op::Map ? Reduction::of(flat, structure.regions, at) : std::nullopt;
-    out.here = flat.code[at].where;
-    if ((op == Op::FillMemory || op == Op::CopyMemory) && !structure.is_native(at)) {
-      transfer_as_kernel(out, at);
-    } else if ((op == Op::Tally || op == Op::Total) && !is_fused) {
-      expand_tally(out, at);
-    } else if (reduction && reduction->atomics().empty()) {
-      copy_with_room(out, at, *reduction, is_fused ? warp_size : abi::map_threads);
-      at = reduction->begin;
-    } else if (op == Op::For && structure.holds_steps(at) && structure.is_host_decided(at)) {
-      const std::vector<Value> range = out.operands(at);
-      out.emit(Op::For, Type::U64, {out.u64(0), out.trip_count(range[0], range[1], range[2]), out.u64(1)});
-    } else {
-      out.copy(at);
-    }
-  }
-  const Function counted = out.finish();
-  const Structure after(counted, options);
-  return expand_counted_loops(counted,
-                              [&](std::uint32_t at) { return after.holds_steps(at) && !after.is_host_decided(at); });
+  std::vector<bool> is_chosen(flat.size());
+  for (std::uint32_t at = 0; at < flat.size(); ++at)
+    is_chosen[at] = structure.holds_steps(at) && !structure.is_host_decided(at);
+  return expand_counted_loops(std::move(flat), [&](std::uint32_t at) { return is_chosen[at]; });
 }
 
 }  // namespace gyre::passes

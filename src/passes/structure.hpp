@@ -39,6 +39,6 @@ class Structure {
 [[nodiscard]] std::vector<LoopChoice> choose_strategies(ir::Function& flat, const SplitOptions& options);
 
 /// Leaves only what a Step can be. A repeated For is made to count from 0, so that its end is its count.
-[[nodiscard]] ir::Function normalise(const ir::Function& flat, const SplitOptions& options);
+[[nodiscard]] ir::Function normalise(ir::Function flat, const SplitOptions& options);
 
 }  // namespace gyre::passes

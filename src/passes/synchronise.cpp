@@ -193,7 +193,7 @@ class Expander : Rewriter {
 
 }  // namespace
 
-Function synchronise_lanes(const Function& flat, Program& program) {
+Function synchronise_lanes(Function flat, Program& program) {
   if (std::ranges::none_of(flat.code,
                            [](const Inst& inst) { return needs_whole_group(inst.op) || needs_whole_warp(inst.op); })) {
     return flat;

@@ -21,7 +21,7 @@ __int128_t as_number(Type type, std::uint64_t bits) {
 }  // namespace
 
 Prologue::Prologue(const ir::Function& code, const passes::Program& program) : program_(program) {
-  const ir::Function plain = passes::expand_counted_loops(code, [](std::uint32_t) { return true; });
+  const ir::Function plain = passes::expand_counted_loops(code);
   const ir::Regions regions(plain);
   for (const ir::Constant& constant : plain.constants)
     constants_.push_back({constant.bits, as_number(constant.type, constant.bits)});

@@ -20,7 +20,11 @@ struct Digest {
 /// Writes numbers and length-prefixed parts, so that two different lists never give the same bytes.
 class Packer {
  public:
-  Packer& number(std::uint64_t value);
+  Packer& number(std::uint64_t value) {
+    for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
+    bytes_ += static_cast<char>(value);
+    return *this;
+  }
   Packer& part(std::string_view bytes);
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
   [[nodiscard]] Digest digest() const { return blake3(bytes_); }

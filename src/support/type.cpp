@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <map>
 #include <mutex>
 
@@ -13,15 +14,8 @@
 namespace gyre {
 namespace {
 
-struct ScalarInfo {
-  std::string_view name;
-  std::size_t size;
-};
-// clang-format off
-constexpr std::array<ScalarInfo, Type::F64 + 1> scalars{{
-    {"nothing", 0}, {"bool", 1}, {"u8", 1}, {"i8", 1}, {"u16", 2}, {"i16", 2}, {"u32", 4}, {"i32", 4},
-    {"u64", 8}, {"i64", 8}, {"f16", 2}, {"bf16", 2}, {"f32", 4}, {"f64", 8}}};
-// clang-format on
+constexpr std::array<std::string_view, Type::F64 + 1> scalar_names{
+    "nothing", "bool", "u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "bf16", "f32", "f64"};
 
 void require_data(Type type, std::string_view role) {
   if (type.is_data()) return;
@@ -31,7 +25,7 @@ void require_data(Type type, std::string_view role) {
 }  // namespace
 
 struct Type::Composite {
-  std::string name;
+  alignas(kind_room) std::string name;
   Type element{};
   std::uint64_t count = 0;
   bool is_mutable = false;
@@ -42,8 +36,8 @@ struct Type::Composite {
 Type Type::intern(Kind kind, Composite composite) {
   std::string key = composite.name;
   const auto include = [&](Type part) {
-    append(key, ' ', reinterpret_cast<std::uintptr_t>(part.composite_), '/', int{part.kind_});
-    if (part.composite_ != nullptr) composite.depth = std::max(composite.depth, part.composite_->depth + 1);
+    append(key, ' ', part.word_);
+    if (part.composite() != nullptr) composite.depth = std::max(composite.depth, part.composite()->depth + 1);
   };
   include(composite.element);
   for (const Field& field : composite.fields) {
@@ -65,7 +59,8 @@ Type Type::intern(Kind kind, Composite composite) {
   static Table& table = *new Table;  // Never destroyed: static objects may hold types.
   const std::scoped_lock lock(table.mutex);
   Type type(kind);
-  type.composite_ = &table.types.try_emplace(std::move(key), std::move(composite)).first->second;
+  type.word_ +=
+      reinterpret_cast<std::uintptr_t>(&table.types.try_emplace(std::move(key), std::move(composite)).first->second);
   return type;
 }
 
@@ -108,23 +103,24 @@ Type Type::queue(Type element) {
 }
 
 std::optional<Type> Type::scalar(std::string_view name) {
-  for (std::size_t kind = Bool; kind < scalars.size(); ++kind) {
-    if (scalars[kind].name == name) return static_cast<Kind>(kind);
+  for (std::size_t kind = Bool; kind < scalar_names.size(); ++kind) {
+    if (scalar_names[kind] == name) return static_cast<Kind>(kind);
   }
   return std::nullopt;
 }
 
-std::size_t Type::size() const { return composite_ != nullptr ? composite_->size : scalars[kind_].size; }
-std::size_t Type::alignment() const { return composite_ != nullptr ? composite_->alignment : size(); }
-Type Type::element() const { return composite_ != nullptr ? composite_->element : Type(); }
-std::uint64_t Type::count() const { return composite_ != nullptr ? composite_->count : 0; }
-bool Type::is_mutable() const { return composite_ != nullptr && composite_->is_mutable; }
-std::size_t Type::scalar_count() const { return composite_ != nullptr ? composite_->scalar_count : 1; }
-std::string Type::name() const { return composite_ != nullptr ? composite_->name : std::string(scalars[kind_].name); }
+const Type::Composite* Type::composite() const { return std::bit_cast<const Composite*>(word_ - kind()); }
+std::size_t Type::composite_size() const { return composite()->size; }
+std::size_t Type::alignment() const { return composite() != nullptr ? composite()->alignment : size(); }
+Type Type::element() const { return composite() != nullptr ? composite()->element : Type(); }
+std::uint64_t Type::count() const { return composite() != nullptr ? composite()->count : 0; }
+bool Type::is_mutable() const { return composite() != nullptr && composite()->is_mutable; }
+std::size_t Type::scalar_count() const { return composite() != nullptr ? composite()->scalar_count : 1; }
+std::string Type::name() const { return composite() != nullptr ? composite()->name : std::string(scalar_names[word_]); }
 
 std::span<const Field> Type::fields() const {
-  if (composite_ == nullptr) return {};
-  return composite_->fields;
+  if (composite() == nullptr) return {};
+  return composite()->fields;
 }
 
 std::string Element::name() const { return type == Type::Void ? concat("a struct of ", size, " bytes") : type.name(); }

@@ -61,7 +61,6 @@ bool is_contended(const Inst& inst) { return inst.op == Op::Update && inst.acces
 }  // namespace
 
 Function mark_contended_atomics(Function kernel) {
-  if (std::ranges::count(kernel.code, Op::Update, &Inst::op) == 0) return kernel;
   const Regions regions(kernel);
   for (std::uint32_t domain = 0; domain < kernel.size(); ++domain) {
     if (!is_domain(kernel.code[domain].op)) continue;

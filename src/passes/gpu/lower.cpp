@@ -31,9 +31,9 @@ ThreadCode lower(const Kernel& kernel) {
   ThreadCode code = assign_threads(kernel);
   Function& body = code.body;
   body = combine_contended_atomics(verified(std::move(body), "assign_threads"));
-  body = verified(expand_memory_ops(body, code.geometry), "expand_memory_ops");
+  body = verified(expand_memory_ops(std::move(body), code.geometry), "expand_memory_ops");
   body = verified(merge_accesses(optimise(body)), "merge_accesses");
-  body = verified(expand_counted_loops(body, [](std::uint32_t) { return true; }), "expand_counted_loops");
+  body = verified(expand_counted_loops(std::move(body)), "expand_counted_loops");
   body = verified(record_faults(body, kernel.gate), "record_faults");
   if (kernel.from_table) body = read_arguments_from_table(body);
   body = optimise(body);

@@ -33,7 +33,7 @@ struct ThreadCode {
 
 /// Spells out what PTX has no instruction for: clearing memory, and float minima and maxima in atomics.
 /// Marks the reads of memory that stays unchanged.
-[[nodiscard]] ir::Function expand_memory_ops(const ir::Function& code, const Geometry& geometry);
+[[nodiscard]] ir::Function expand_memory_ops(ir::Function code, const Geometry& geometry);
 
 /// Makes faults data: a thread keeps its first in registers and reports it when it ends. Adds the polls that end
 /// long loops after a fault or an interrupt, and writes `print` to the log.

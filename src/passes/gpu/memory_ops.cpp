@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ir/builder.hpp"
 #include "passes/gpu/lower.hpp"
 #include "support/scalars.hpp"
@@ -16,6 +18,11 @@ void clear(Builder& out, Value root, std::uint32_t bytes, Value first_thread, st
   for (const std::uint32_t half : {0U, 8U})
     out.emit(Op::Write, {}, {root, offset, out.boolean(true), out.u64(0)}, pack(Access{half, unit}));
   out.end();
+}
+
+bool is_float_extremum(const Inst& inst) {
+  return inst.op == Op::Update && inst.type.is_float() &&
+         (inst.access().atomic == AtomicOp::Min || inst.access().atomic == AtomicOp::Max);
 }
 
 Value float_extremum(Rewriter& out, std::uint32_t at) {
@@ -41,9 +48,25 @@ Value float_extremum(Rewriter& out, std::uint32_t at) {
   return out.bitcast(out.get(seen), inst.type);
 }
 
+void mark_unchanging_reads(Function& code, const Geometry& geometry) {
+  for (std::uint32_t at = 0; at < code.size(); ++at) {
+    Inst& inst = code.code[at];
+    if (inst.op != Op::Read || !code.is(code.operands(at)[0], Op::Pointer)) continue;
+    // What one step of a persistent kernel only reads, another may write.
+    const bool is_read_only =
+        code[code.operands(at)[0]].immediate == static_cast<std::uint64_t>(Use::Reads) && geometry.least_threads == 0;
+    Access access = inst.access();
+    access.sharing = is_read_only ? Sharing::Unchanging : Sharing::Unknown;
+    inst.immediate = pack(access);
+  }
+}
+
 }  // namespace
 
-Function expand_memory_ops(const Function& code, const Geometry& geometry) {
+Function expand_memory_ops(Function code, const Geometry& geometry) {
+  mark_unchanging_reads(code, geometry);
+  if (!code.has(Op::Private) && !code.has(Op::Shared) && std::ranges::none_of(code.code, is_float_extremum))
+    return code;
   const Regions regions(code);
   std::uint32_t in_own_loop_until = 0;
   Rewriter out(code);
@@ -52,8 +75,7 @@ Function expand_memory_ops(const Function& code, const Geometry& geometry) {
     out.here = inst.where;
     if (is_loop(inst.op) && inst.loop().kind < LoopHint::Rolled)
       in_own_loop_until = std::max(in_own_loop_until, regions.end(at));
-    if (inst.op == Op::Update && inst.type.is_float() &&
-        (inst.access().atomic == AtomicOp::Min || inst.access().atomic == AtomicOp::Max)) {
+    if (is_float_extremum(inst)) {
       out.replace(at, float_extremum(out, at));
       continue;
     }
@@ -64,14 +86,6 @@ Function expand_memory_ops(const Function& code, const Geometry& geometry) {
     if (inst.op == Op::Shared && inst.storage().uninit == 0) {
       clear(out, made, inst.storage().bytes, out.special(Special::Thread), geometry.threads);
       out.emit(Op::Barrier);
-    }
-    if (inst.op == Op::Read && code.is(code.operands(at)[0], Op::Pointer)) {
-      Access access = inst.access();
-      // What one step of a persistent kernel only reads, another may write.
-      const bool is_read_only =
-          code[code.operands(at)[0]].immediate == static_cast<std::uint64_t>(Use::Reads) && geometry.least_threads == 0;
-      access.sharing = is_read_only ? Sharing::Unchanging : Sharing::Unknown;
-      out.function.code[made.id].immediate = pack(access);
     }
   }
   return out.finish();

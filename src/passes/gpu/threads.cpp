@@ -126,7 +126,10 @@ void ThreadWriter::map() {
 
 ThreadCode assign_threads(const Kernel& kernel) {
   const bool spreads = std::ranges::any_of(kernel.body.code, &Inst::is_spread);
-  const Function body = mark_contended_atomics(spreads ? expand_loops_around_spreads(kernel.body) : kernel.body);
+  std::optional<Function> changed;
+  if (spreads || kernel.body.has(Op::Update))
+    changed = mark_contended_atomics(spreads ? expand_loops_around_spreads(kernel.body) : kernel.body);
+  const Function& body = changed ? *changed : kernel.body;
   const auto region =
       std::ranges::find_if(body.code, [](const Inst& inst) { return is_domain(inst.op) || inst.op == Op::Persist; });
   if (region == body.code.end()) return {body, {}};
