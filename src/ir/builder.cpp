@@ -57,12 +57,14 @@ std::uint32_t Builder::callee(const FunctionPtr& callee) {
 
 Value Builder::constant(Type type, std::uint64_t bits) {
   bits &= all_ones(type);
+  if (bits >> Value::small_bits == 0 && type.is_scalar())
+    return {Value::small + (std::uint32_t{type.kind()} << Value::small_bits) + static_cast<std::uint32_t>(bits)};
   std::vector<Constant>& pool = function.constants;
   const std::uint32_t at = constants_.find_or_add(bits * 31 + type.kind(), [&](std::uint32_t known) {
     return pool[known].bits == bits && pool[known].type == type;
   });
   if (at == pool.size()) pool.push_back({type, bits});
-  return {at | Value::constant_bit};
+  return {Value::pooled + at};
 }
 
 Value Builder::aggregate(Type type, std::string_view bytes) {
@@ -72,17 +74,18 @@ Value Builder::aggregate(Type type, std::string_view bytes) {
     return pool[known].type == type && function.texts[pool[known].bits] == bytes;
   });
   if (at == pool.size()) pool.push_back({type, text(bytes)});
-  return {at | Value::constant_bit};
+  return {Value::pooled + at};
 }
 
 Value Builder::import(const Function& from, Value value) {
+  if (!value.is_pooled()) return value;
   const Constant original = from.constant(value);
   if (original.type.is_scalar()) return constant(original.type, original.bits);
   return aggregate(original.type, from.texts[original.bits]);
 }
 
 std::string Builder::bytes(Value constant) const {
-  const Constant& held = function.constant(constant);
+  const Constant held = function.constant(constant);
   if (!held.type.is_scalar()) return function.texts[held.bits];
   return {reinterpret_cast<const char*>(&held.bits), held.type.size()};
 }

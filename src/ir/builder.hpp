@@ -137,7 +137,7 @@ class Rewriter : public Builder {
   explicit Rewriter(const Function& source);
 
   /// What a value of the source has become.
-  Value mapped(Value old) { return old.is_constant() ? import_once(old) : map_[old.id]; }
+  Value mapped(Value old) { return old.id < Value::pooled ? map_[old.id] : old.is_pooled() ? import_once(old) : old; }
   Value operand(std::uint32_t at, std::size_t which) { return mapped(source.operands(at)[which]); }
   std::vector<Value> operands(std::uint32_t at);
   void replace(std::uint32_t at, Value value) { map_[at] = value; }
@@ -150,7 +150,7 @@ class Rewriter : public Builder {
 
  private:
   Value import_once(Value old) {
-    Value& known = constant_map_[old.id & ~Value::constant_bit];
+    Value& known = constant_map_[old.id - Value::pooled];
     if (!known) known = import(source, old);
     return known;
   }

@@ -16,12 +16,13 @@ void pack_type(Packer& out, Type type) {
   pack_type(out, type.element());
 }
 
-void pack_value(Packer& out, const Function& function, Value value) {
+/// An instruction is named by its distance from `user`, which mostly takes one byte.
+void pack_value(Packer& out, const Function& function, Value value, std::uint32_t user) {
   if (!value.is_constant()) {
-    out.number(std::uint64_t{value.id} + 1);
+    out.number(user - value.id);
     return;
   }
-  const Constant& constant = function.constant(value);
+  const Constant constant = function.constant(value);
   pack_type(out.number(0), constant.type);
   if (constant.type.is_scalar()) {
     out.number(constant.bits);
@@ -88,13 +89,13 @@ Digest digest_of(const Function& function) {
   pack_type(out, function.returns);
   for (const std::vector<Value>* list : {&function.defaults, &function.results}) {
     out.number(list->size());
-    for (const Value value : *list) pack_value(out, function, value);
+    for (const Value value : *list) pack_value(out, function, value, function.size());
   }
   for (std::uint32_t at = 0; at < function.size(); ++at) {
     const Inst& inst = function.code[at];
     pack_type(out.number(static_cast<std::uint64_t>(inst.op)), inst.type);
     out.number(inst.operand_count);
-    for (const Value operand : function.operands(at)) pack_value(out, function, operand);
+    for (const Value operand : function.operands(at)) pack_value(out, function, operand, at);
     pack_immediate(out, function, inst);
   }
   return out.digest();

@@ -13,19 +13,21 @@
 
 namespace gyre::ir {
 
-/// The position of an instruction in its function, or of a constant in the function's pool.
-struct Value {
-  static constexpr std::uint32_t none = ~0U, constant_bit = 1U << 31;
-  std::uint32_t id = none;
-
-  explicit operator bool() const { return id != none; }
-  [[nodiscard]] bool is_constant() const { return id != none && (id & constant_bit) != 0; }
-  friend auto operator<=>(Value, Value) = default;
-};
-
 struct Constant {
   Type type;
   std::uint64_t bits = 0;  ///< For an aggregate, the position of its bytes in `texts`.
+};
+
+/// The position of an instruction in its function, or a constant. A small scalar is held here, so that passes need
+/// not look it up; any other constant is a position in the function's pool.
+struct Value {
+  static constexpr std::uint32_t none = ~0U, pooled = 2U << 30, small = 3U << 30, small_bits = 26;
+  std::uint32_t id = none;
+
+  explicit operator bool() const { return id != none; }
+  [[nodiscard]] bool is_constant() const { return id >= pooled && id != none; }
+  [[nodiscard]] bool is_pooled() const { return id >= pooled && id < small; }
+  friend auto operator<=>(Value, Value) = default;
 };
 
 struct Inst {
@@ -79,8 +81,7 @@ struct Function {
   std::vector<FunctionPtr> callees;
   std::vector<std::shared_ptr<const ForeignKernel>> foreign;
   std::vector<std::shared_ptr<const Source>> sources;
-  Digest digest;             ///< Set by seal().
-  bool is_verified = false;  ///< Spares the verifier a function that a pass gives back as it was.
+  Digest digest;  ///< Set by seal().
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(code.size()); }
   [[nodiscard]] std::uint32_t parameter_count() const { return static_cast<std::uint32_t>(defaults.size()); }
@@ -89,9 +90,13 @@ struct Function {
     return {operand_pool.data() + code[at].first_operand, code[at].operand_count};
   }
   [[nodiscard]] Value operand(Value of, std::size_t which) const { return operands(of.id)[which]; }
-  [[nodiscard]] const Constant& constant(Value value) const { return constants[value.id & ~Value::constant_bit]; }
+  [[nodiscard]] Constant constant(Value value) const {
+    if (value.id < Value::small) return constants[value.id - Value::pooled];
+    return {static_cast<Type::Kind>((value.id - Value::small) >> Value::small_bits),
+            value.id % (1U << Value::small_bits)};
+  }
   [[nodiscard]] Type type(Value value) const {
-    return value.is_constant() ? constant(value).type : code[value.id].type;
+    return value.id < Value::pooled ? code[value.id].type : constant(value).type;
   }
   [[nodiscard]] bool has(Op op) const;
   /// Whether `value` is the result of an instruction with this op.

@@ -154,7 +154,7 @@ class Printer {
   }
 
   Text constant(Value value, bool in_context) {
-    const Constant& held = function_.constant(value);
+    const Constant held = function_.constant(value);
     const char* bytes =
         held.type.is_scalar() ? reinterpret_cast<const char*>(&held.bits) : function_.texts[held.bits].data();
     std::string text = spelling_.constant(held.type, bytes, in_context);

@@ -54,7 +54,7 @@ class Verifier {
   }
 
   [[nodiscard]] bool is_visible(Value value) const {
-    if (value.is_constant()) return (value.id & ~Value::constant_bit) < function_.constants.size();
+    if (value.is_constant()) return !value.is_pooled() || value.id - Value::pooled < function_.constants.size();
     return value.id < at_ && is_open_[scope_of_[value.id]] != 0;
   }
 

@@ -59,7 +59,7 @@ Function slice(Function flat, bool (*is_needed)(Op)) {
     moved_to[at] = {kept};
     flat.code[kept++] = inst;
   }
-  flat.is_verified = flat.is_verified && kept == flat.size();
+
   flat.code.resize(kept);
   flat.operand_pool.resize(kept_operands);
   return flat;
@@ -73,7 +73,7 @@ Function remove_dead_code(Function flat) {
 }
 
 Function optimise(const Function& flat, Extent extent) {
-  return verified(remove_dead_code(verified(simplify(flat, extent), "simplify")), "remove_dead_code");
+  return after_pass(remove_dead_code(after_pass(simplify(flat, extent), "simplify")), "remove_dead_code");
 }
 
 }  // namespace gyre::passes

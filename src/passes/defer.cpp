@@ -160,7 +160,7 @@ class Deferrer : Rewriter {
 
 Function defer_long_spreads(Function flat) {
   if (std::ranges::none_of(flat.code, &Inst::is_spread)) return flat;
-  return verified(Deferrer(flat).run(), "defer_long_spreads");
+  return after_pass(Deferrer(flat).run(), "defer_long_spreads");
 }
 
 }  // namespace gyre::passes

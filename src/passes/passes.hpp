@@ -8,8 +8,10 @@
 // value give it back as it is when they find nothing to do, since copying is most of a large program's compile time.
 namespace gyre::passes {
 
-/// Verifies what a pass gave, so that a fault is blamed on it.
+/// Verifies what a stage of the compiler gave, so that a fault is blamed on it and never reaches a device.
 [[nodiscard]] ir::Function verified(ir::Function function, std::string_view pass);
+/// The same for one pass within a stage, if GYRE_VERIFY_EACH_PASS is set, as it is in the tests.
+[[nodiscard]] ir::Function after_pass(ir::Function function, std::string_view pass);
 
 /// Makes one pipeline of an entry and all that it calls. A kernel's call becomes a Bind for each buffer and its
 /// domain's region, named after it. Also writes out `unroll for`, `return` and `?:`.

@@ -1,6 +1,6 @@
 #include "passes/program.hpp"
 
-#include <utility>
+#include <cstdlib>
 
 #include "ir/verify.hpp"
 #include "passes/passes.hpp"
@@ -23,8 +23,12 @@ Error Fault::error() const {
           site->where.resolve()};
 }
 
+ir::Function after_pass(ir::Function function, std::string_view pass) {
+  static const bool verifies_each = secure_getenv("GYRE_VERIFY_EACH_PASS") != nullptr;
+  return verifies_each ? verified(std::move(function), pass) : std::move(function);
+}
+
 ir::Function verified(ir::Function function, std::string_view pass) {
-  if (std::exchange(function.is_verified, true)) return function;
   const Phase phase("verify");
   try {
     ir::verify(function, pass);
@@ -39,8 +43,8 @@ Program lower(const ir::FunctionPtr& entry, bool limits_iterations) {
   const Phase phase("lower");
   const StandardFloats floats;
   Program program{.entry = entry, .limits_iterations = limits_iterations};
-  program.body = verified(flatten(verified(inline_calls(*entry), "inline"), program), "flatten");
-  program.body = verified(synchronise_lanes(std::move(program.body), program), "synchronise");
+  program.body = after_pass(flatten(after_pass(inline_calls(*entry), "inline"), program), "flatten");
+  program.body = verified(synchronise_lanes(std::move(program.body), program), "lowering");
   enforce_spread_rules(program.body);
   require_known_lengths(program);
   return program;

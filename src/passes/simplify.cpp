@@ -18,9 +18,11 @@ struct Expression {
   friend bool operator==(const Expression&, const Expression&) = default;
 };
 
-std::uint64_t hash_of(const Expression& e) {
+/// Instructions count by their distance from `anchor`, so code that repeats a pattern repeats its hashes.
+std::uint64_t hash_of(const Expression& e, Value anchor) {
   std::uint64_t hash = static_cast<std::uint64_t>(e.op) * 32 + e.type;
-  for (const Value operand : e.operands) hash = hash * 0x9E3779B97F4A7C15 + operand.id;
+  for (const Value operand : e.operands)
+    hash = hash * 0x9E3779B97F4A7C15 + operand.id - (operand.id < Value::pooled ? anchor.id : 0);
   return hash;
 }
 
@@ -35,6 +37,8 @@ class Simplifier : Rewriter {
  public:
   Simplifier(const Function& flat, Extent extent)
       : Rewriter(flat), regions_(flat), extent_(extent), is_target_(flat.size()) {
+    index_.reserve(flat.size());
+    expressions_.reserve(flat.size());
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
       if (flat.code[at].op == Op::Set) cells_[flat.operands(at)[0].id].sets.push_back(at);
       if (is_jump(flat.code[at].op)) is_target_[flat.operands(at)[0].id] = true;
@@ -186,8 +190,9 @@ class Simplifier : Rewriter {
 
   /// What the expression is in this scope, or the place to record it.
   Value& available(const Expression& key) {
-    const std::uint32_t at =
-        index_.find_or_add(hash_of(key), [&](std::uint32_t known) { return expressions_[known].first == key; });
+    const Value anchor = key.operands[0];
+    const auto matches = [&](std::uint32_t known) { return expressions_[known].first == key; };
+    const std::uint32_t at = index_.find_or_add(hash_of(key, anchor), matches, anchor.id);
     if (at == expressions_.size()) expressions_.emplace_back(key, Value());
     return expressions_[at].second;
   }

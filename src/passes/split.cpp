@@ -138,7 +138,7 @@ class Splitter {
 
   std::uint32_t constant_slot(Type type, std::uint64_t bits) {
     flat_.constants.push_back({type, bits});
-    return slot({static_cast<std::uint32_t>(flat_.constants.size() - 1) | Value::constant_bit});
+    return slot({Value::pooled + static_cast<std::uint32_t>(flat_.constants.size() - 1)});
   }
 
   /// A number that is no part of the kernel's code, and so of no key.
@@ -424,7 +424,7 @@ Plan split(const Program& program, const SplitOptions& options) {
   // A batch would need a list of long ranges for each item, and has its other items to keep the grid busy.
   if (!options.only_kernels) flat = defer_long_spreads(std::move(flat));
   std::vector<LoopChoice> loops = choose_strategies(flat, options);
-  Plan plan = Splitter(verified(normalise(std::move(flat), options), "normalise"), program, options).run();
+  Plan plan = Splitter(after_pass(normalise(std::move(flat), options), "normalise"), program, options).run();
   plan.loops = std::move(loops);
   return plan;
 }

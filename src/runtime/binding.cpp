@@ -268,7 +268,7 @@ std::vector<Bound> check_arguments(const Core& core, const Entry& entry, std::sp
     if (bound[i].argument == nullptr) {
       if (!parameter.has_default) refuse(entry, ticked(parameter.name) + " is missing", signature(entry));
       if (parameter.type.is_queue()) continue;
-      const ir::Constant& given = function.constant(function.defaults[i]);
+      const ir::Constant given = function.constant(function.defaults[i]);
       bound[i].bytes = given.type.is_scalar() ? scalar_bytes(given.type, given.bits) : function.texts[given.bits];
       continue;
     }

@@ -1,6 +1,7 @@
 #include "runtime/prologue.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include "passes/passes.hpp"
@@ -23,16 +24,20 @@ __int128_t as_number(Type type, std::uint64_t bits) {
 Prologue::Prologue(const ir::Function& code, const passes::Program& program) : program_(program) {
   const ir::Function plain = passes::expand_counted_loops(code);
   const ir::Regions regions(plain);
-  for (const ir::Constant& constant : plain.constants)
-    constants_.push_back({constant.bits, as_number(constant.type, constant.bits)});
+  std::map<ir::Value, std::uint32_t> constant_registers;
+  const auto register_of = [&](ir::Value value) {
+    if (!value.is_constant()) return value.id;
+    const auto [entry, added] = constant_registers.try_emplace(value, plain.size() + constants_.size());
+    const auto [type, bits] = plain.constant(value);
+    if (added) constants_.push_back({bits, as_number(type, bits)});
+    return entry->second;
+  };
   for (std::uint32_t at = 0; at < plain.size(); ++at) {
     const ir::Inst& inst = plain.code[at];
     const std::span<const ir::Value> in = plain.operands(at);
     Instruction made{inst.op, inst.type, in.empty() ? Type() : plain.type(in.back())};
     made.immediate = inst.immediate;
-    std::ranges::transform(in, made.in.begin(), [&](ir::Value value) {
-      return value.is_constant() ? plain.size() + (value.id & ~ir::Value::constant_bit) : value.id;
-    });
+    std::ranges::transform(in, made.in.begin(), register_of);
     if (is_pure(inst.op)) made.evaluate = ir::evaluator(inst.op, made.operand_type, inst.type);
     uses_floats_ = uses_floats_ || (is_pure(inst.op) && (inst.type.is_float() || made.operand_type.is_float()));
     // Where control goes on from: the instruction after `jump`.

@@ -21,7 +21,7 @@ struct Digest {
 class Packer {
  public:
   Packer& number(std::uint64_t value) {
-    for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
+    if (value >= 0x80) return long_number(value);
     bytes_ += static_cast<char>(value);
     return *this;
   }
@@ -30,6 +30,8 @@ class Packer {
   [[nodiscard]] Digest digest() const { return blake3(bytes_); }
 
  private:
+  Packer& long_number(std::uint64_t value);
+
   std::string bytes_;
 };
 

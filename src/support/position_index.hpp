@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -10,15 +12,26 @@ namespace gyre {
 class PositionIndex {
  public:
   /// The position of the item that `matches`. If none does, gives size(), which from then on is that item's.
-  std::uint32_t find_or_add(std::uint64_t hash, const auto& matches) {
-    const auto mixed = static_cast<std::uint32_t>((hash ^ hash >> 32) * 0x9E3779B97F4A7C15 >> 32);
-    if (entries_.size() == heads_.size()) grow();
+  /// `near` is added to the hash after mixing, so items that differ only in it share cache lines.
+  std::uint32_t find_or_add(std::uint64_t hash, const auto& matches, std::uint32_t near = 0) {
+    const auto mixed = static_cast<std::uint32_t>((hash ^ hash >> 32) * 0x9E3779B97F4A7C15 >> 32) + near;
+    if (entries_.size() == heads_.size()) reserve(4 * heads_.size());
     std::uint32_t& head = heads_[mixed & (heads_.size() - 1)];
     for (std::uint32_t at = head; at != none; at = entries_[at].next) {
       if (entries_[at].hash == mixed && matches(at)) return at;
     }
     entries_.push_back({mixed, head});
     return head = size() - 1;
+  }
+
+  void reserve(std::size_t count) {
+    heads_.assign(std::bit_ceil(std::max<std::size_t>({count, entries_.size(), 64})), none);
+    entries_.reserve(heads_.size());
+    for (std::uint32_t at = 0; at < size(); ++at) {
+      std::uint32_t& head = heads_[entries_[at].hash & (heads_.size() - 1)];
+      entries_[at].next = head;
+      head = at;
+    }
   }
 
   /// Forgets the items from `count` on.
@@ -34,15 +47,6 @@ class PositionIndex {
   struct Entry {
     std::uint32_t hash, next;  ///< A chain runs from the newest item to the oldest.
   };
-
-  void grow() {
-    heads_.assign(heads_.empty() ? 64 : 4 * heads_.size(), none);
-    for (std::uint32_t at = 0; at < size(); ++at) {
-      std::uint32_t& head = heads_[entries_[at].hash & (heads_.size() - 1)];
-      entries_[at].next = head;
-      head = at;
-    }
-  }
 
   std::vector<std::uint32_t> heads_;
   std::vector<Entry> entries_;

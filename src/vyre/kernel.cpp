@@ -26,7 +26,12 @@ class KernelWriter : Memory {
   Kernel run(std::span<const Statement* const> phase, std::string name) {
     function.kind = ir::FunctionKind::Kernel;
     function.name = std::move(name);
-    for (const Statement* statement : phase) survey(*statement);
+    std::size_t nodes = 0;
+    for (const Statement* statement : phase) {
+      survey(*statement);
+      nodes += statement->nodes;
+    }
+    reserve(nodes);
     std::vector<std::size_t> passed = declare_parameters(mentioned_);
     for (std::size_t axis = 0; axis < axes_; ++axis)
       groups_[axis] = parameter(Type::U32, concat("groups_", axis_names[axis]));

@@ -358,9 +358,11 @@ class Decoder {
     made.kind = static_cast<Statement::Kind>(tag("statement", Statement::Broadcast));
     const std::size_t meetings = meetings_;
     const std::size_t returns = returns_;
+    const std::size_t nodes = nodes_ - 1;
     fields(made);
     made.meets = meetings_ != meetings;
     made.returns = returns_ != returns;
+    made.nodes = static_cast<std::uint32_t>(nodes_ - nodes);
     return made;
   }
 

@@ -54,6 +54,7 @@ struct Statement {
   std::uint32_t offset = 0;
   /// Whether it is or holds: a barrier or subgroup expression; a Return; a GridSync within Blocks alone.
   bool meets = false, returns = false, syncs_grid = false;
+  std::uint32_t nodes = 0;  ///< The statements and expressions that it is made of.
   std::string_view name, destination, tag;
   std::vector<Expr> in;
   std::vector<Statement> body, otherwise;

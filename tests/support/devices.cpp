@@ -7,6 +7,12 @@
 #include <sstream>
 
 namespace gyre::test {
+namespace {
+
+// NOLINTNEXTLINE(concurrency-mt-unsafe): no thread has started yet.
+[[maybe_unused]] const int verifies_each_pass = setenv("GYRE_VERIFY_EACH_PASS", "1", 1);
+
+}  // namespace
 
 std::vector<std::string> loop_devices() {
   return {"cpu", "cuda_persistent", "cuda_persistent_sliced", "cuda_graph", "cuda_graph_sliced", "cuda_host"};

@@ -30,13 +30,13 @@ ThreadCode lower(const Kernel& kernel) {
   const StandardFloats floats;
   ThreadCode code = assign_threads(kernel);
   Function& body = code.body;
-  body = combine_contended_atomics(verified(std::move(body), "assign_threads"));
-  body = verified(expand_memory_ops(std::move(body), code.geometry), "expand_memory_ops");
-  body = verified(merge_accesses(optimise(body)), "merge_accesses");
-  body = verified(expand_counted_loops(std::move(body)), "expand_counted_loops");
-  body = verified(record_faults(body, kernel.gate), "record_faults");
+  body = combine_contended_atomics(after_pass(std::move(body), "assign_threads"));
+  body = after_pass(expand_memory_ops(std::move(body), code.geometry), "expand_memory_ops");
+  body = after_pass(merge_accesses(optimise(body)), "merge_accesses");
+  body = after_pass(expand_counted_loops(std::move(body)), "expand_counted_loops");
+  body = after_pass(record_faults(body, kernel.gate), "record_faults");
   if (kernel.from_table) body = read_arguments_from_table(body);
-  body = optimise(body);
+  body = verified(optimise(body), "lowering to threads");
   for (const Inst& inst : body.code) code.geometry.shared_bytes += inst.op == Op::Shared ? inst.storage().bytes : 0;
   return code;
 }
