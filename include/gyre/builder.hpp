@@ -22,12 +22,17 @@ using Function = std::shared_ptr<const ir::Function>;
 enum class Combine : std::uint8_t { Add, Min, Max, And, Or, Xor, Exchange };
 enum class Order : std::uint8_t { Relaxed, Acquire, Release, AcqRel };
 
+/// The words that text puts before `kernel`.
+struct KernelOptions {
+  bool approximate = false, fused = false;
+};
+
 /// Builds one function: parameters first, then a pipeline's results, then the body. Lambdas delimit regions, and a
 /// value is valid only inside the region that made it. Mistakes throw Error (Type), from finish() at the latest.
 class Builder {
  public:
   static Builder function(const std::string& name, Type returns = {}) { return {0, name, returns}; }
-  static Builder kernel(const std::string& name) { return {1, name, {}}; }
+  static Builder kernel(const std::string& name, KernelOptions options = {}) { return {1, name, {}, options}; }
   static Builder pipeline(const std::string& name) { return {2, name, {}}; }
   [[nodiscard]] Function finish();
 
@@ -238,7 +243,7 @@ class Builder {
   using Nodes = std::vector<detail::Node>;
   static constexpr int cas = static_cast<int>(Combine::Exchange) + 1;
 
-  Builder(int kind, const std::string& name, Type returns);
+  Builder(int kind, const std::string& name, Type returns, KernelOptions options = {});
   detail::Node emit(std::string_view op, Type type, const Nodes& operands, std::uint64_t immediate = 0) {
     return detail::emit(draft_, op, type, operands, immediate);
   }

@@ -41,6 +41,7 @@ struct Node {
 Node emit(const std::shared_ptr<Draft>& draft, std::string_view op, Type type, const std::vector<Node>& operands,
           std::uint64_t immediate = 0);
 Node constant(const std::shared_ptr<Draft>& draft, Type type, const void* bytes, std::size_t size);
+Node call_maths(std::string_view name, const std::vector<Node>& arguments);
 Node field_number(const std::shared_ptr<Draft>& draft, Type structure, std::size_t offset);
 
 }  // namespace detail
@@ -237,6 +238,14 @@ auto apply(std::string_view op, const Xs&... xs) {
   return Value<Result>(emit(draft, op, type_of<Result>(), {node_of<T>(draft, xs)...}));
 }
 
+template <class... Xs>
+auto maths(std::string_view name, const Xs&... xs) {
+  using T = typename std::remove_cvref_t<decltype(leader(xs...))>::Held;
+  static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>,
+                "this takes a float or a double: convert it with cast<T>()");
+  return Value<T>(call_maths(name, {node_of<T>(draft_of(leader(xs...)), xs)...}));
+}
+
 }  // namespace detail
 
 #define GYRE_BINARY(name, op, compares)       \
@@ -253,6 +262,8 @@ auto apply(std::string_view op, const Xs&... xs) {
   }
 #define GYRE_UNARY(name, op) \
   auto name(const Operand auto& a) { return detail::apply<false>(op, a); }
+#define GYRE_MATHS(name) \
+  auto name(const Operand auto& a) { return detail::maths(#name, a); }
 
 // clang-format off
 GYRE_ARITHMETIC(+, "Add")  GYRE_ARITHMETIC(-, "Sub")  GYRE_ARITHMETIC(*, "Mul")  GYRE_ARITHMETIC(/, "Div")
@@ -265,13 +276,25 @@ GYRE_BINARY(rotl, "Rotl", false) GYRE_BINARY(rotr, "Rotr", false)
 GYRE_UNARY(operator-, "Neg") GYRE_UNARY(operator!, "Not") GYRE_UNARY(abs, "Abs")     GYRE_UNARY(sqrt, "Sqrt")
 GYRE_UNARY(floor, "Floor")   GYRE_UNARY(ceil, "Ceil")     GYRE_UNARY(trunc, "Trunc") GYRE_UNARY(round, "Round")
 GYRE_UNARY(round_even, "RoundEven") GYRE_UNARY(popcount, "Popcount") GYRE_UNARY(clz, "Clz") GYRE_UNARY(ctz, "Ctz")
-GYRE_UNARY(reverse_bits, "ReverseBits")
+GYRE_UNARY(reverse_bits, "ReverseBits")   GYRE_UNARY(flush_subnormal, "Flush")
+GYRE_UNARY(hardware_exp2, "HardwareExp2") GYRE_UNARY(hardware_log2, "HardwareLog2")
+GYRE_UNARY(hardware_sin, "HardwareSin")   GYRE_UNARY(hardware_cos, "HardwareCos")
+GYRE_MATHS(exp)  GYRE_MATHS(exp2) GYRE_MATHS(log)  GYRE_MATHS(log2)  GYRE_MATHS(erf)
+GYRE_MATHS(sin)  GYRE_MATHS(cos)  GYRE_MATHS(tan)  GYRE_MATHS(asin)  GYRE_MATHS(acos)  GYRE_MATHS(atan)
+GYRE_MATHS(sinh) GYRE_MATHS(cosh) GYRE_MATHS(tanh) GYRE_MATHS(asinh) GYRE_MATHS(acosh) GYRE_MATHS(atanh)
 #undef GYRE_BINARY
 #undef GYRE_ARITHMETIC
 #undef GYRE_UNARY
+#undef GYRE_MATHS
 
 auto fma(const Operand auto& a, const auto& b, const auto& c) { return detail::apply<false>("Fma", a, b, c); }
 // clang-format on
+
+template <class A, class B>
+  requires Operand<A> || Operand<B>
+auto pow(const A& base, const B& exponent) {
+  return detail::maths("pow", base, exponent);
+}
 
 /// Computes both; Builder::choose computes only one.
 auto select(const Value<bool>& condition, const auto& a, const auto& b) {

@@ -6,6 +6,7 @@
 #include "api/content.hpp"
 #include "ir/builder.hpp"
 #include "ir/words.hpp"
+#include "lang/maths.hpp"
 #include "support/limits.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
@@ -43,6 +44,11 @@ void require_name(const detail::Draft& draft, const std::string& name) {
            "use letters, digits and `_`, and no keyword");
 }
 
+bool is_statement(Op op, Type type) {
+  return op == Op::Var || op == Op::ArrayVar || op == Op::SharedVar || op == Op::QueueVar || op == Op::For ||
+         type == Type::Void;
+}
+
 ir::Value value_of(const std::shared_ptr<detail::Draft>& draft, const Node& node) {
   if (node.draft != draft) refuse(*draft, "a value of another function is used", "pass it as an argument");
   return {node.id};
@@ -69,13 +75,11 @@ Node detail::emit(const std::shared_ptr<Draft>& draft, std::string_view op_name,
     if (op == Op::Bitcast && type.size() != last.size())
       refuse(*draft, concat("cannot bitcast ", last, " to ", type), "both must be of the same size");
   }
-  const bool is_statement = op == Op::Var || op == Op::ArrayVar || op == Op::SharedVar || op == Op::QueueVar ||
-                            op == Op::For || type == Type::Void;
-  if (is_statement && (draft->is_combining || !draft->reductions.empty())) {
+  if (is_statement(op, type) && (draft->is_combining || !draft->reductions.empty())) {
     refuse(*draft, "a statement stands within a reduction, or between one and its domain or spread",
            "declare each just before those, and combine with an expression or a call");
   }
-  draft->has_statements = draft->has_statements || is_statement;
+  draft->has_statements = draft->has_statements || is_statement(op, type);
   const StandardFloats floats;
   return {draft, draft->fold(op, type, values, immediate).id};
 }
@@ -91,6 +95,12 @@ Node detail::constant(const std::shared_ptr<Draft>& draft, Type type, const void
   return {draft, draft->aggregate(type, clean).id};
 }
 
+Node detail::call_maths(std::string_view name, const std::vector<Node>& arguments) {
+  const std::shared_ptr<Draft>& draft = arguments[0].draft;
+  const Type type = draft->type({arguments[0].id});
+  return emit(draft, "Call", type, arguments, draft->callee(lang::maths_function(name, type)));
+}
+
 Node detail::field_number(const std::shared_ptr<Draft>& draft, Type structure, std::size_t offset) {
   const auto field = std::ranges::find(structure.fields(), offset, &Field::offset);
   if (field == structure.fields().end())
@@ -98,7 +108,9 @@ Node detail::field_number(const std::shared_ptr<Draft>& draft, Type structure, s
   return {draft, draft->u64(static_cast<std::uint64_t>(field - structure.fields().begin())).id};
 }
 
-Builder::Builder(int kind, const std::string& name, Type returns) : draft_(std::make_shared<detail::Draft>()) {
+Builder::Builder(int kind, const std::string& name, Type returns, KernelOptions options)
+    : draft_(std::make_shared<detail::Draft>()) {
+  draft_->function.liberties = {options.approximate, options.fused};
   draft_->function.kind = static_cast<ir::FunctionKind>(kind);
   draft_->function.name = name;
   draft_->function.returns = returns;
@@ -135,10 +147,8 @@ Node Builder::declare(std::string_view op, const std::string& name, Type type, c
 
 Node Builder::as_result(const Node& declared) {
   ir::Function& built = draft_->function;
-  const auto statements = std::ranges::count_if(built.code, [](const ir::Inst& inst) {
-    return inst.type == Type::Void || inst.op == Op::Var || inst.op == Op::ArrayVar || inst.op == Op::QueueVar ||
-           inst.op == Op::For;
-  });
+  const auto statements =
+      std::ranges::count_if(built.code, [](const ir::Inst& inst) { return is_statement(inst.op, inst.type); });
   if (built.kind != ir::FunctionKind::Pipeline || statements != std::ssize(built.results) + 1) {
     refuse(*draft_, concat("the result ", ticked(built.name_of({declared.id})), " is out of place"),
            "only a pipeline has results, declared before its body");

@@ -163,15 +163,19 @@ Module import_vyre(std::string_view bytes, const VyreOptions& options, const std
 }
 
 Module load(const std::string& path, const VyreOptions& options) {
-  std::error_code ignored;
-  const bool is_standard = path.starts_with("std.") && !fs::exists(path, ignored);
-  constexpr std::uint64_t most_bytes = 1U << 30;
-  std::string bytes = is_standard ? "" : read_file(path, most_bytes);
-  if (vyre::is_vyre(bytes, path) || path.ends_with(".vir")) return import_vyre(bytes, options, path);
-  if (options != VyreOptions())
+  const auto require_no_options = [&] {
+    if (options == VyreOptions()) return;
     throw Error(ErrorKind::Argument, concat(ticked(path), " is not a vyre program, so it takes no grid or iterations"),
                 "leave them out");
-  if (is_standard) return compile_sources({standard_source(path), {}}, false);
+  };
+  if (std::error_code ignored; path.starts_with("std.") && !fs::exists(path, ignored)) {
+    require_no_options();
+    return compile_sources({standard_source(path), {}}, false);
+  }
+  constexpr std::uint64_t most_bytes = 1U << 30;
+  std::string bytes = read_file(path, most_bytes);
+  if (vyre::is_vyre(bytes, path) || path.ends_with(".vir")) return import_vyre(bytes, options, path);
+  require_no_options();
   if (bytes.starts_with(built::magic.substr(0, 5))) return built::decode(bytes, path);
   return compile_sources({{path, std::move(bytes)}, {}}, true);
 }

@@ -63,6 +63,17 @@ std::string hex(std::string_view bytes) {
   return out;
 }
 
+std::string from_hex(std::string_view digits) {
+  std::string bytes;
+  for (; digits.size() >= 2; digits.remove_prefix(2)) {
+    std::uint8_t byte = 0;
+    const char* const pair = &digits.front();
+    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) break;
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
 std::string suggest(std::string_view wrong, std::span<const std::string> names, std::string otherwise) {
   constexpr std::size_t longest = 64;
   if (wrong.size() > longest) return otherwise;

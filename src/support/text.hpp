@@ -42,6 +42,8 @@ template <class... Parts>
 [[nodiscard]] std::string ticked(std::string_view text);
 [[nodiscard]] std::string lower_case(std::string_view text);
 [[nodiscard]] std::string hex(std::string_view bytes);
+/// Stops at the first pair that is not two hex digits.
+[[nodiscard]] std::string from_hex(std::string_view digits);
 /// "did you mean `x`?" if one of `names` is a likely correction of `wrong`, else `otherwise`.
 [[nodiscard]] std::string suggest(std::string_view wrong, std::span<const std::string> names, std::string otherwise);
 /// Drops a UTF-8 byte-order mark. Throws Error (Format), naming `file`, on UTF-16.

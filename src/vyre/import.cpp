@@ -1,16 +1,16 @@
-// The pipelines around a vyre program's kernels: its buffers, its grid and its grid barriers.
+// The pipeline around a vyre program's kernels: its buffers, its grid and its grid barriers.
 #include "vyre/import.hpp"
 
 #include <algorithm>
 #include <unordered_set>
 
-#include "ir/spelling.hpp"
 #include "lang/maths.hpp"
 #include "support/probe.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 #include "vyre/kernel.hpp"
 #include "vyre/operators.hpp"
+#include "vyre/results.hpp"
 
 namespace gyre::vyre {
 namespace {
@@ -31,8 +31,6 @@ void cut_at_grid_barriers(const std::vector<Statement>& body, Phases& phases) {
   }
 }
 
-bool is_returned(const Buffer& buffer) { return buffer.role == Buffer::InOut || buffer.role == Buffer::Allocated; }
-
 void check_buffers(const Program& program) {
   std::unordered_set<std::string_view> names;
   for (const Buffer& buffer : program.buffers) {
@@ -46,8 +44,6 @@ void check_buffers(const Program& program) {
     const auto [begin, end] = *buffer.returned_bytes;
     if (begin > end || end > buffer.count * element.size())
       refuse("returns bytes that it does not have", "mend its range");
-    if (begin % element.size() != 0 || end % element.size() != 0)
-      refuse("returns part of an element", "return whole elements");
   }
 }
 
@@ -119,13 +115,13 @@ class DispatchWriter : ir::Builder {
   /// How many elements vyre launches a program for.
   Value element_count() {
     const auto& all = program_.buffers;
-    const bool counts_all = program_.has_atomics || std::ranges::none_of(all, is_returned) ||
+    const bool counts_all = program_.has_atomics || std::ranges::none_of(all, &Buffer::is_returned) ||
                             std::ranges::count(all, Buffer::Workgroup, &Buffer::role) != 0;
     std::uint64_t least = 1;
     Value count;
     for (std::size_t i = 0; i < all.size(); ++i) {
       if (all[i].name == "pg_nodes" && all[i].binding == 0) least = std::max<std::uint64_t>(least, all[i].count);
-      if (!buffers_[i] || (!counts_all && !is_returned(all[i]))) continue;
+      if (!buffers_[i] || (!counts_all && !all[i].is_returned())) continue;
       const std::uint64_t per_element = holds_nibbles(all[i]) ? 2 : 1;
       if (all[i].role == Buffer::Allocated) {
         least = std::max(least, per_element * declared_length(all[i]));
@@ -163,65 +159,10 @@ class DispatchWriter : ir::Builder {
   std::vector<Value> buffers_;
 };
 
-ir::FunctionPtr make_main(const Program& program, const ir::FunctionPtr& dispatch) {
-  ir::Builder out;
-  out.function.kind = ir::FunctionKind::Pipeline;
-  out.function.name = "main";
-  // Callers give these names, so they must be the same in the printed text.
-  ir::Names names;
-  const std::vector<Buffer>& buffers = program.buffers;
-  std::vector<Value> inputs(buffers.size());
-  std::vector<Value> results(buffers.size());
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    if (buffers[i].role <= Buffer::InOut)
-      inputs[i] = out.parameter(Type::buffer(held_type(buffers[i]), false), names.claim(buffers[i].name));
-  }
-  const auto whole_length = [&](std::size_t i) {
-    return inputs[i] ? out.emit(Op::Len, Type::U64, {inputs[i]}) : out.u64(declared_length(buffers[i]));
-  };
-  const auto declare = [&](std::size_t i, Value length, std::string_view suffix) {
-    return out.named(out.emit(Op::ArrayVar, parameter_type(buffers[i]), {length}),
-                     names.claim(concat(buffers[i].name, suffix)));
-  };
-  // In elements, if only a part is returned.
-  const auto part = [&](std::size_t i) -> std::optional<std::array<std::uint64_t, 2>> {
-    const auto& bytes = buffers[i].returned_bytes;
-    if (!bytes) return std::nullopt;
-    const std::size_t size = held_type(buffers[i]).size();
-    const std::array range{(*bytes)[0] / size, (*bytes)[1] / size};
-    const std::uint64_t declared = declared_length(buffers[i]);
-    return range[1] > declared || (!inputs[i] && range[1] - range[0] == declared) ? std::nullopt : std::optional(range);
-  };
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    if (!is_returned(buffers[i])) continue;
-    const auto range = part(i);
-    results[i] = declare(i, range ? out.u64((*range)[1] - (*range)[0]) : whole_length(i), inputs[i] ? "_out" : "");
-    out.function.results.push_back(results[i]);
-  }
-
-  std::vector<Value> wholes = inputs;
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    if (!results[i]) continue;
-    wholes[i] = part(i) ? declare(i, whole_length(i), "_whole") : results[i];
-    if (inputs[i]) out.emit(Op::Copy, {}, {wholes[i], inputs[i]});
-  }
-  std::vector<Value> arguments = wholes;
-  std::erase(arguments, Value());
-  out.emit(Op::Call, {}, arguments, out.callee(dispatch));
-  for (std::size_t i = 0; i < buffers.size(); ++i) {
-    const auto range = results[i] ? part(i) : std::nullopt;
-    if (!range) continue;
-    out.emit(
-        Op::Copy, {},
-        {results[i], out.emit(Op::View, out.type(wholes[i]), {wholes[i], out.u64((*range)[0]), out.u64((*range)[1])})});
-  }
-  return ir::seal(std::move(out.function));
-}
-
 }  // namespace
 
 bool is_vyre(std::string_view bytes, const std::string& file) {
-  return bytes.starts_with("VYRE") || plain_text(bytes, file).starts_with("vyre_ir ");
+  return bytes.starts_with("VYRE") || is_text(bytes, file);
 }
 
 Imported import_program(std::string_view bytes, const std::string& file, const VyreOptions& options) {
@@ -229,8 +170,8 @@ Imported import_program(std::string_view bytes, const std::string& file, const V
   const StandardFloats floats;
   if (options.iterations == 0)
     throw Error(ErrorKind::Argument, "a vyre program cannot run 0 times", "give 1 iteration or more");
-  const std::optional<std::string> unwrapped = unwrap_text(bytes, file);
-  const Program program = decode(unwrapped ? *unwrapped : bytes, file, options.reduce_has_operator);
+  const std::string unwrapped = is_text(bytes, file) ? unwrap_text(bytes, file) : "";
+  const Program program = decode(unwrapped.empty() ? bytes : unwrapped, file, options.reduce_has_operator);
   check_buffers(program);
   const ir::FunctionPtr dispatch = DispatchWriter(program, options).run();
   return {make_main(program, dispatch), dispatch};

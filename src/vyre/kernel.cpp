@@ -9,7 +9,7 @@
 #include "support/limits.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
-#include "vyre/memory.hpp"
+#include "vyre/copies.hpp"
 
 namespace gyre::vyre {
 namespace {
@@ -19,9 +19,23 @@ using ir::Value;
 
 constexpr std::array<std::string_view, 3> axis_names{"x", "y", "z"};
 
-class KernelWriter : Memory {
+/// Whether the reference gives a bool here. To vyre's validator a load of a Bool is one too, but that gives a word.
+bool is_surely_bool(const Expr& expr) {
+  const auto is_among = [&](auto first, auto last) {
+    return expr.number >= static_cast<unsigned>(first) && expr.number <= static_cast<unsigned>(last);
+  };
+  switch (expr.kind) {
+    case Expr::BinOp: return is_among(Binary::Eq, Binary::Or);
+    case Expr::UnOp: return is_among(Unary::LogicalNot, Unary::LogicalNot) || is_among(Unary::IsNan, Unary::IsFinite);
+    case Expr::Cast: return is_among(DataType::Bool, DataType::Bool);
+    case Expr::Select: return is_surely_bool(expr.in[1]) && is_surely_bool(expr.in[2]);
+    default: return expr.kind == Expr::LitBool;
+  }
+}
+
+class KernelWriter : Copies {
  public:
-  KernelWriter(const Program& program, std::size_t axes) : Memory(program), axes_(axes) {}
+  KernelWriter(const Program& program, std::size_t axes) : Copies(program), axes_(axes) {}
 
   Kernel run(std::span<const Statement* const> phase, std::string name) {
     function.kind = ir::FunctionKind::Kernel;
@@ -41,11 +55,12 @@ class KernelWriter : Memory {
     };
     meets || std::ranges::any_of(program.buffers, is_shared) ? open_groups() : open_map();
     declare_shared(mentioned_);
+    declare_copies(copies_);
     if (meets && std::ranges::any_of(phase, &Statement::returns))
       is_done_ = named(emit(Op::Var, Type::Bool), "is_done");
     const Value outer = is_live;
     for (const Statement* next : phase) statement(*next, outer);
-    finish_copies();
+    require_no_copies();
     end();
     return {ir::seal(std::move(function)), std::move(passed)};
   }
@@ -64,6 +79,9 @@ class KernelWriter : Memory {
 
   void survey(const Statement& statement) {
     if (statement.kind == Statement::Assign) assigned_.insert(statement.name);
+    if (statement.kind == Statement::Assign && !is_surely_bool(statement.in[0])) assigned_words_.insert(statement.name);
+    if (statement.kind == Statement::AsyncLoad || statement.kind == Statement::AsyncStore)
+      copies_.push_back(&statement);
     if (statement.kind == Statement::Store || !statement.destination.empty())
       mentioned_.insert({statement.name, statement.destination});
     for (const Expr& part : statement.in) survey(part);
@@ -119,6 +137,7 @@ class KernelWriter : Memory {
   }
 
   Value lane_in_subgroup() {
+    if (lane_) return apply(Op::Rem, lane_, ir::warp_size);
     Value linear = u32(0);
     for (std::size_t axis = axes_; axis-- > 0;) {
       linear = scale(linear, program.workgroup[axis]);
@@ -149,13 +168,20 @@ class KernelWriter : Memory {
     }
   }
 
+  [[nodiscard]] bool are_alike(Operand a, Operand b) const {
+    return type(a.value) == type(b.value) && a.is_raw == b.is_raw && a.tail_of == b.tail_of;
+  }
+
   Operand choose(const Expr& expr, Value condition, Operand a, Operand b) {
-    if (type(a.value) != type(b.value) || a.is_raw != b.is_raw) {
+    if (!are_alike(a, b)) {
       const Type common = type(a.value).is_float() ? Type::F64 : Type::U32;
       a = as_kind({constant(common, 0)}, a, expr.offset);
       b = as_kind(a, b, expr.offset);
     }
-    return {select(condition, a.value, b.value), a.is_raw};
+    if (type(a.value).is_scalar()) return a.holding(select(condition, a.value, b.value));
+    const Value chosen = named(variable(b.value), "chosen");
+    when(condition, [&] { assign(chosen, a.value); });
+    return a.holding(content(chosen));
   }
 
   /// vyre's reference is typed as it runs. One place can hold floats of both sizes, or bools and the words that loads
@@ -163,7 +189,10 @@ class KernelWriter : Memory {
   Operand as_kind(Operand like, Operand given, std::size_t offset) {
     const Type to = type(like.value);
     const Type from = type(given.value);
-    if (to == from && like.is_raw == given.is_raw) return given;
+    if (are_alike(like, given)) return given;
+    if (like.tail_of != nullptr || given.tail_of != nullptr)
+      program.refuse(offset, "Gyre cannot hold Bytes of one buffer and anything else in one place",
+                     "load them in the branches of an If");
     const auto is_wordlike = [](Type type) { return type == Type::Bool || type == Type::U32; };
     if (to.is_float() && from.is_float()) return cast(to == Type::F32 ? DataType::F32 : DataType::F64, given);
     if (!like.is_raw && (is_wordlike(from) || given.is_raw) && is_wordlike(to) && from.size() <= 4)
@@ -209,8 +238,9 @@ class KernelWriter : Memory {
     if (expr.kind == Expr::SubgroupReduce) return subgroup_reduce(static_cast<Reduce>(expr.number), given);
     const Value from = position(expression(expr.in[1]));
     const Type moved = type(given.value);
+    if (!moved.is_scalar()) return invalid("vyre cannot shuffle a vector");
     const Value exists = apply(Op::Lt, from, ir::warp_size);
-    return {select(exists, emit(Op::Shuffle, moved, {given.value, from}), constant(moved, 0)), given.is_raw};
+    return given.holding(select(exists, emit(Op::Shuffle, moved, {given.value, from}), constant(moved, 0)));
   }
 
   Operand operation(const Expr& expr, std::span<const Operand> in) {
@@ -221,16 +251,14 @@ class KernelWriter : Memory {
       case Expr::LitF32: return {flushed(constant(Type::F32, expr.number))};
       case Expr::Var: {
         const Variable& found = variable_named(expr.name, expr.offset);
-        return {found.is_cell ? content(found.content.value) : found.content.value, found.content.is_raw};
+        return found.is_cell ? found.content.holding(content(found.content.value)) : found.content;
       }
       case Expr::Load: return load(array(expr.name, expr.offset), position(in[0]));
       case Expr::BufLen: return {element_count(array(expr.name, expr.offset))};
       case Expr::BinOp: return binary(static_cast<Binary>(expr.number), in[0], in[1]);
       case Expr::UnOp: return unary(static_cast<Unary>(expr.number), in[0]);
       case Expr::Select: return choose(expr, truth(in[0]), in[1], in[2]);
-      case Expr::Cast:
-        if (static_cast<DataType>(expr.number) == DataType::Vec4U32) refuse_wide(expr.offset);
-        return cast(static_cast<DataType>(expr.number), in[0]);
+      case Expr::Cast: return cast(static_cast<DataType>(expr.number), in[0]);
       case Expr::AtomicOp: return atomic(array(expr.name, expr.offset), static_cast<Atomic>(expr.number), in);
       case Expr::Fma: return fused(in[0], in[1], in[2]);
       case Expr::SubgroupLocalId: return {lane_in_subgroup()};
@@ -254,9 +282,15 @@ class KernelWriter : Memory {
     declared_.push_back(name);
   }
 
+  void forget_names_from(std::size_t first) {
+    for (; declared_.size() > first; declared_.pop_back()) variables_[declared_.back()].pop_back();
+  }
+
   void let(const Statement& let) {
-    const Operand value = expression(let.in[0]);
-    if (assigned_.contains(let.name)) return declare(let.name, {{variable(value.value), value.is_raw}, true});
+    Operand value = expression(let.in[0]);
+    if (type(value.value) == Type::Bool && assigned_words_.contains(let.name))
+      value = {convert(value.value, Type::U32)};
+    if (assigned_.contains(let.name)) return declare(let.name, {value.holding(variable(value.value)), true});
     declare(let.name, {value, false, lane_ && is_uniform(let.in[0])});
   }
 
@@ -276,15 +310,7 @@ class KernelWriter : Memory {
     const Value outer = std::exchange(is_live, live);
     for (const Statement& next : body) statement(next, live);
     is_live = outer;
-    for (; declared_.size() > outer_names; declared_.pop_back()) variables_[declared_.back()].pop_back();
-  }
-
-  /// The same, for a scope that is a region of its own.
-  void region(const Statement& owner, const std::vector<Statement>& body, Value live) {
-    Copies outer = std::exchange(copies, {});
-    scope(body, live);
-    require_no_copies(owner.offset);
-    copies = std::move(outer);
+    forget_names_from(outer_names);
   }
 
   static bool any_meets(const std::vector<Statement>& body) { return std::ranges::any_of(body, &Statement::meets); }
@@ -294,25 +320,24 @@ class KernelWriter : Memory {
     const bool meets = any_meets(choice.body) || any_meets(choice.otherwise);
     if (meets && !is_uniform(choice.in[0])) {
       const Value otherwise = choice.otherwise.empty() ? Value() : named(both(is_live, negate(condition)), "is_live");
-      region(choice, choice.body, named(both(is_live, condition), "is_live"));
-      if (otherwise) region(choice, choice.otherwise, otherwise);
+      scope(choice.body, named(both(is_live, condition), "is_live"));
+      if (otherwise) scope(choice.otherwise, otherwise);
       return;
     }
     const Value inner = meets ? is_live : boolean(true);
     only_if(meets ? boolean(true) : is_live, [&] {
       emit(Op::If, {}, {condition});
-      region(choice, choice.body, inner);
+      scope(choice.body, inner);
       if (!choice.otherwise.empty()) emit(Op::Else);
-      region(choice, choice.otherwise, inner);
+      scope(choice.otherwise, inner);
       end();
     });
   }
 
   void rounds(const Statement& loop, Value counter, bool counts_uniformly, Value live) {
     declare(loop.name, {{counter}, false, counts_uniformly});
-    region(loop, loop.body, live);
-    variables_[loop.name].pop_back();
-    declared_.pop_back();
+    scope(loop.body, live);
+    forget_names_from(declared_.size() - 1);
   }
 
   void loop(const Statement& loop) {
@@ -350,6 +375,7 @@ class KernelWriter : Memory {
         positions[0] = position(expression(next.in[0]));
         return store(named_array(next.name), positions[0], expression(next.in[1]));
       case Statement::Return:
+        require_no_copies();
         return only_if(is_live, [&] { is_done_ ? assign(is_done_, boolean(true)) : void(emit(Op::Return)); });
       case Statement::Barrier: emit(Op::Barrier); return;
       case Statement::AsyncLoad:
@@ -391,13 +417,13 @@ class KernelWriter : Memory {
   Value lane_;     ///< Only a group kernel has one.
   Value is_done_;  ///< Stands in for `return` where lanes meet.
   Names mentioned_, assigned_;
+  Names assigned_words_;  ///< Variables that may be given something other than a bool.
+  std::vector<const Statement*> copies_;
   std::unordered_map<std::string_view, std::vector<Variable>> variables_;
   std::vector<std::string_view> declared_;
 };
 
 }  // namespace
-
-Type parameter_type(const Buffer& buffer) { return Type::buffer(held_type(buffer), buffer.role != Buffer::Input); }
 
 Kernel make_kernel(const Program& program, std::span<const Statement* const> phase, std::size_t axes,
                    std::string name) {

@@ -17,7 +17,4 @@ struct Kernel {
 [[nodiscard]] Kernel make_kernel(const Program& program, std::span<const Statement* const> phase, std::size_t axes,
                                  std::string name);
 
-/// The type of the parameter for a buffer that is not a workgroup's.
-[[nodiscard]] Type parameter_type(const Buffer& buffer);
-
 }  // namespace gyre::vyre

@@ -90,6 +90,8 @@ Type held_type(const Buffer& buffer) {
   return is_array ? Type::array(Type::U8, buffer.array_bytes) : scalar_of(buffer.element);
 }
 
+Type parameter_type(const Buffer& buffer) { return Type::buffer(held_type(buffer), buffer.role != Buffer::Input); }
+
 bool holds_nibbles(const Buffer& buffer) { return buffer.element >= DataType::I4 && buffer.element <= DataType::NF4; }
 
 std::uint64_t declared_length(const Buffer& buffer) {
@@ -109,17 +111,48 @@ Operand Operators::invalid(std::string_view why) {
   return {u32(0)};
 }
 
+Operand Operators::front(Operand operand) {
+  if (operand.tail_of != nullptr) return {convert(operand.value, Type::U32), true};
+  if (type(operand.value).is_scalar()) return operand;
+  const auto word = [&](std::uint64_t which) {
+    return convert(emit(Op::Load, Type::U32, {operand.value, u64(which)}), Type::U64);
+  };
+  const Value low = word(0);
+  return {apply(Op::Or, {low, apply(Op::Shl, word(1), 32)}), true};
+}
+
+Value Operators::bytes_of(Operand operand) {
+  return to_word(is_float(operand) ? stored({.element = DataType::F64}, operand) : front(operand).value);
+}
+
+Value Operators::as_vector(Operand operand) {
+  if (!type(operand.value).is_scalar()) return operand.value;
+  const Value both_words = bytes_of(operand);
+  const Value low = convert(both_words, Type::U32);
+  const Value high = convert(apply(Op::Shr, both_words, 32), Type::U32);
+  const std::array words{low, high, u32(0), u32(0)};
+  const Type vector = Type::array(Type::U32, words.size());
+  return both_words.is_constant() ? aggregate(vector, bytes(both_words) + bytes(u64(0)))
+                                  : emit(Op::Make, vector, std::span<const Value>(words));
+}
+
 Value Operators::truth(Operand operand) {
+  if (operand.tail_of != nullptr) {
+    const Value is_long = apply(Op::Gt, tail_length(operand), 4);
+    return apply(Op::Or, {is_long, truth(front(operand))});
+  }
   if (operand.is_raw && type(operand.value).size() > 4) return boolean(true);
   return type(operand.value) == Type::Bool ? operand.value : apply(Op::Ne, operand.value, 0);
 }
 
 Value Operators::narrow_to_word(Operand operand) {
-  if (type(operand.value) == Type::U64) {
-    require(operand.is_raw ? boolean(false) : apply(Op::Le, operand.value, UINT32_MAX),
+  if (type(operand.value).size() > 4 && !is_float(operand)) {
+    require(operand.tail_of != nullptr ? apply(Op::Le, tail_length(operand), 4)
+            : operand.is_raw           ? boolean(false)
+                                       : apply(Op::Le, operand.value, UINT32_MAX),
             "vyre cannot narrow this value to 32 bits");
   }
-  return convert(operand.value, Type::U32);
+  return convert(front(operand).value, Type::U32);
 }
 
 Value Operators::position(Operand operand) {
@@ -248,7 +281,14 @@ Operand Operators::fused(Operand a, Operand b, Operand c) {
 
 Operand Operators::cast(DataType to, Operand from) {
   if (to == DataType::Bool) return {truth(from)};
+  if (to == DataType::Vec4U32) return {as_vector(from), true};
   const Type target = scalar_of(to);
+  const bool is_wide = type(from.value).size() > 4 && !is_float(from);
+  if (target.size() == 4 && target.is_integer()) return {convert(is_wide ? narrow_to_word(from) : from.value, target)};
+  if (from.tail_of != nullptr && target.size() >= 4) narrow_to_word(from);
+  if (!type(from.value).is_scalar() && target.size() >= 4 && to != DataType::Vec2U32)
+    return invalid("vyre cannot narrow a vector to this type");
+  from = front(from);
   if (target == Type::F64) return {convert(from.value, target)};
   if (target.is_float()) {
     const Value exact = is_float(from) ? as_single(from) : convert(from.value, Type::F32);
@@ -257,13 +297,13 @@ Operand Operators::cast(DataType to, Operand from) {
   if (to == DataType::Vec2U32) return {to_word(from.value), true};
   if (target.size() == 8) return {convert(from.value, Type::U64)};
   const Type word = target.is_signed() ? Type::I32 : Type::U32;
-  if (target.size() == 4) return {convert(type(from.value) == Type::U64 ? narrow_to_word(from) : from.value, word)};
+
   return {convert(convert(is_float(from) ? convert(from.value, word) : from.value, target), word)};
 }
 
 Operand Operators::loaded(DataType element, Value held) {
   const Type number = type(held);
-  if (number == Type::F64) return {held};
+  if (number == Type::F64 || !number.is_scalar()) return {held, !number.is_scalar()};
   if (number.is_float()) return {number == Type::F16 ? convert(held, Type::F32) : flushed(convert(held, Type::F32))};
   const bool is_typed = element <= DataType::U64 || element == DataType::Bool;
   return is_typed ? Operand{held} : Operand{convert(held, unsigned_type(number.size())), true};
@@ -271,10 +311,13 @@ Operand Operators::loaded(DataType element, Value held) {
 
 Value Operators::stored(const Buffer& buffer, Operand value) {
   const Type element = held_type(buffer);
+  if (!element.is_scalar()) return as_vector(value);
+  if (value.tail_of != nullptr && element.size() > 4) narrow_to_word(value);
+  value = front(value);
   const Type given = type(value.value);
   if (element == Type::F64 && given == Type::F64) return value.value;
   if (!element.is_float()) {
-    if (given.is_float()) return from_word(bitcast(stored({.element = DataType::F64}, value), Type::U64), element);
+    if (given.is_float()) return from_word(bytes_of(value), element);
     return convert(given == Type::I32 && element.size() == 8 ? to_word(value.value) : value.value, element);
   }
   if (element == Type::F64 && !given.is_float()) return from_word(to_word(value.value), element);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
+
 #include <utility>
 
 #include "support/hash.hpp"
@@ -379,10 +379,14 @@ void Program::refuse(std::size_t offset, std::string_view problem, std::string r
   throw Error(kind, concat(file, ", at byte ", offset, ": ", problem), std::move(remedy));
 }
 
-std::optional<std::string> unwrap_text(std::string_view text, const std::string& file) {
+bool is_text(std::string_view bytes, const std::string& file) {
+  return plain_text(bytes, file).starts_with("vyre_ir ");
+}
+
+std::string unwrap_text(std::string_view text, const std::string& file) {
   constexpr std::string_view title = "vyre_irv0.1wire_bytes";
   const std::string_view plain = plain_text(text, file);
-  if (!plain.starts_with("vyre_ir ")) return std::nullopt;
+
   const std::size_t count_at = std::min(plain.find("wire_bytes"), plain.size());
   const std::size_t digits_at = std::min(plain.find('\n', count_at), plain.size());
   const auto without_spaces = [](std::string_view part) {
@@ -391,13 +395,7 @@ std::optional<std::string> unwrap_text(std::string_view text, const std::string&
     return kept;
   };
   const std::string digits = without_spaces(plain.substr(digits_at));
-  std::string bytes;
-  for (std::size_t at = 0; at + 1 < digits.size(); at += 2) {
-    std::uint8_t byte = 0;
-    const char* const pair = digits.data() + at;
-    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) break;
-    bytes += static_cast<char>(byte);
-  }
+  std::string bytes = from_hex(digits);
   if (digits.size() == 2 * bytes.size() && without_spaces(plain.substr(0, digits_at)) == concat(title, bytes.size()))
     return bytes;
   Program{file}.refuse(bytes.size(), "this vyre text is damaged: its digits end here, and its header says otherwise",

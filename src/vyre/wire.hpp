@@ -69,6 +69,8 @@ struct Buffer {
   DataType element = DataType::U32;  ///< Of a quantized one, its storage.
   std::uint64_t array_bytes = 0;     ///< The size of an Array element.
   std::optional<std::array<std::uint64_t, 2>> returned_bytes;
+
+  [[nodiscard]] bool is_returned() const { return role == InOut || role == Allocated; }
 };
 
 /// Its names point into the bytes that it was read from.
@@ -83,8 +85,9 @@ struct Program {
                            ErrorKind kind = ErrorKind::Format) const;
 };
 
-/// The bytes that vyre's text form holds. Nothing if `text` is not in that form.
-[[nodiscard]] std::optional<std::string> unwrap_text(std::string_view text, const std::string& file);
+/// Whether this is vyre's text form, and the bytes that one holds.
+[[nodiscard]] bool is_text(std::string_view bytes, const std::string& file);
+[[nodiscard]] std::string unwrap_text(std::string_view text, const std::string& file);
 
 /// `reduce_has_operator` says which of the two forms of version 4 this is. Unset, the one that can be read is taken.
 /// Throws Error (Format, Limit) with a byte offset.

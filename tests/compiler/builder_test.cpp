@@ -36,6 +36,15 @@ TEST(Builder, MakesTheModuleThatTextDoes) {
       compile("kernel saxpy(a: f32, x: [f32], y: mut [f32]) for i in len(y) { y[i] = a * x[i] + y[i]; }").digest());
 }
 
+TEST(Builder, HasTheMathsAndTheKernelWordsOfText) {
+  Builder b = Builder::kernel("soften", {.approximate = true, .fused = true});
+  const auto x = b.buffer<float>("x");
+  b.for_each(x.size(), [&](const Value<u64>& i) { x[i] = pow(tanh(flush_subnormal(x[i])), 2.0F); });
+  EXPECT_EQ(make_module({b.finish()}).digest(), compile("approximate fused kernel soften(x: mut [f32]) for i in len(x) "
+                                                        "{ x[i] = pow(tanh(flush_subnormal(x[i])), 2); }")
+                                                    .digest());
+}
+
 Function tally() {
   Builder f = Builder::function("weigh", Type::F32);
   const auto hit = f.parameter<Hit>("hit");

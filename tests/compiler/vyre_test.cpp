@@ -16,11 +16,12 @@ Bytes into_out(const Nodes& body, u32 count = 4, int version = 6) {
 class Vyre : public OnDevice {
  protected:
   /// The first result, which the printed text must give too.
-  U32s output(const Module& module, const auto&... inputs) {
+  template <class T = u32>
+  std::vector<T> output(const Module& module, const auto&... inputs) {
     const auto first = [&](const Entry& entry) {
-      return device.run(entry, inputs...).template read<u32>(entry.results()[0].name);
+      return device.run(entry, inputs...).template read<T>(entry.results()[0].name);
     };
-    const U32s imported = first(module["main"]);
+    const std::vector<T> imported = first(module["main"]);
     EXPECT_EQ(first(compiled(module.text())["main"]), imported);
     return imported;
   }
@@ -91,12 +92,94 @@ TEST_P(Vyre, TellsTheTwoFormsOfVersion4Apart) {
 TEST_P(Vyre, CopiesBytesAtTheWait) {
   const auto copying = [](Statement::Kind kind) {
     return import_vyre(file({{"a", Declared::ReadOnly, 0}, {"out", Declared::ReadWrite, 0}},
-                            {concat(byte(kind), text("a"), text("out"), literal(3), literal(6), text("t")),
-                             byte(Statement::AsyncWait) + text("t")}));
+                            {begin_copy(kind, "a", "out", literal(3), literal(6)), await_copy()}));
   };
   const U32s a{0x04030201, 0x08070605};
   EXPECT_EQ(output(copying(Statement::AsyncLoad), a, U32s(3, ~0U)), (U32s{0x07060504, 0xFFFF0008, ~0U}));
   EXPECT_EQ(output(copying(Statement::AsyncStore), a, U32s(3, ~0U)), (U32s{0x01FFFFFF, 0x05040302, 0xFFFFFF06}));
+}
+
+TEST_P(Vyre, WaitsForACopyInAnotherRoundOrBranch) {
+  const auto run = [&](const Nodes& body) {
+    return output(
+        import_vyre(
+            file({{"a", Declared::ReadOnly, 0}, {"out", Declared::WriteOnly, 3}, {"tile", Declared::Workgroup, 1}},
+                 body),
+            {.grid = {{1, 1, 1}}}),
+        U32s{5, 6, 7});
+  };
+  const auto fetch = [](const Bytes& word) {
+    return begin_copy(Statement::AsyncLoad, "a", "tile", binary(Mul, word, literal(4)), literal(4));
+  };
+  const Bytes k = variable("k");
+  const Bytes keep = store("out", k, load("tile", literal(0)));
+  const Bytes rounds = loop("k", literal(3), {await_copy(), fetch(binary(Add, k, literal(1))), keep});
+  EXPECT_EQ(run({fetch(literal(0)), rounds, await_copy()}), (U32s{5, 6, 7}));
+  EXPECT_ERROR(Fault, "nothing waits for the copy `t`", run({fetch(literal(0)), rounds}));
+  EXPECT_ERROR(Fault, "nothing waits for the copy `t`", run({fetch(literal(0)), byte(Statement::Return)}));
+  EXPECT_ERROR(Fault, "no copy `t` was begun", run({rounds}));
+  EXPECT_ERROR(Fault, "the copy `t` is begun twice", run({loop("k", literal(2), {fetch(k)}), await_copy()}));
+  EXPECT_ERROR(Fault, "`tile` is written while it is being copied",
+               run({begin_copy(Statement::AsyncStore, "tile", "out", literal(0), literal(4)), store("tile", id(), id()),
+                    await_copy()}));
+}
+
+TEST_P(Vyre, KeepsTheWordOfABoolInAVariableThatBeganAsATruth) {
+  const Module module = import_vyre(
+      file({{"a", Declared::ReadOnly, 0, DataType::Bool}, {"out", Declared::WriteOnly, 3}},
+           {let("b", binary(Eq, id(), literal(1))),
+            branch(binary(Eq, id(), literal(2)), {assign("b", load("a", id()))}), store("out", id(), variable("b"))}));
+  EXPECT_EQ(output(module, U32s(3, 7)), (U32s{0, 1, 7}));
+}
+
+TEST_P(Vyre, LoadsAndStoresBytesAsFarAsTheyGo) {
+  using Octets = std::vector<std::uint8_t>;
+  const auto program = [](DataType element, u32 count, const Bytes& index, const Bytes& value) {
+    return import_vyre(
+        file({{"a", Declared::ReadOnly, 0, DataType::Bytes}, {"out", Declared::WriteOnly, count, element}},
+             {let("v", value), store("out", index, variable("v"))}));
+  };
+  const Octets a{1, 2, 3, 4, 5, 0};
+  const Bytes tail = load("a", id());
+  EXPECT_EQ(output(program(DataType::U32, 7, id(), tail), a),
+            (U32s{0x04030201, 0x05040302, 0x050403, 0x0504, 5, 0, 0}));
+  EXPECT_EQ(output(program(DataType::U32, 3, id(), select(tail, literal(1), literal(0))), Octets(5)), (U32s{1, 0, 0}));
+  EXPECT_ERROR(Fault, "cannot narrow", output(program(DataType::U32, 1, id(), cast(DataType::U32, tail)), a));
+  EXPECT_EQ(output<std::uint8_t>(program(DataType::Bytes, 7, literal(2), load("a", literal(1))), a),
+            (Octets{0, 0, 2, 3, 4, 5, 0}));
+  EXPECT_EQ(output<std::uint8_t>(program(DataType::Bytes, 6, literal(1), literal(0x0A0B0C0D)), a),
+            (Octets{0, 13, 12, 11, 10, 0}));
+  EXPECT_EQ(output<std::uint8_t>(program(DataType::Bytes, 3, literal(1), literal(0x0A0B0C0D)), a), (Octets{0, 13, 12}));
+}
+
+TEST_P(Vyre, MovesVectorsAndIgnoresArrays) {
+  using Vector = std::array<u32, 4>;
+  using Vectors = std::vector<Vector>;
+  const auto program = [](const Declared& out, const Bytes& value) {
+    return import_vyre(file({{"a", Declared::ReadOnly, 0, DataType::Vec4U32}, out},
+                            {let("v", value), assign("v", variable("v")), store("out", id(), variable("v"))}));
+  };
+  const Vectors a{{1, 2, 3, 4}, {5, 6, 7, 8}};
+  const Declared vectors{"out", Declared::WriteOnly, 3, DataType::Vec4U32};
+  const Bytes own = load("a", id());
+  EXPECT_EQ(output<Vector>(program(vectors, select(id(), own, cast(DataType::Vec4U32, literal(9)))), a),
+            (Vectors{{9, 0, 0, 0}, a[1], {}}));
+  EXPECT_EQ(output<Vector>(program(vectors, cast(DataType::Vec4U32, id())), a), (Vectors{{}, {1}, {2}}));
+  EXPECT_EQ(output<u64>(program({"out", Declared::WriteOnly, 1, DataType::Vec2U32}, cast(DataType::Vec2U32, own)), a),
+            std::vector<u64>{0x200000001});
+  EXPECT_ERROR(Fault, "cannot narrow", output(program({"out", Declared::WriteOnly, 1}, cast(DataType::U32, own)), a));
+  EXPECT_EQ(output<Vector>(program({"out", Declared::WriteOnly, 1, DataType::Array, {}, sizeof(Vector)}, own), a),
+            Vectors(1));
+}
+
+TEST_P(Vyre, ReturnsARangeThatSplitsAnElementAsBytes) {
+  const auto returning = [](std::size_t begin, std::size_t end) {
+    return import_vyre(file({{"x", Declared::ReadWrite, 3, DataType::U32, {{begin, end}}}},
+                            {store("x", literal(1), literal(0x08070605))}));
+  };
+  const U32s x{0x04030201, 0, 0x0C0B0A09};
+  EXPECT_EQ(output(returning(4, 8), x), U32s{0x08070605});
+  EXPECT_EQ(output<std::uint8_t>(returning(3, 9), x), (std::vector<std::uint8_t>{4, 5, 6, 7, 8, 9}));
 }
 
 TEST_P(Vyre, NamesTheTagOfATrap) {
@@ -135,7 +218,7 @@ TEST(VyreFiles, WithAnyByteChangedAndTheChecksumMendedAreImportedOrRefused) {
       concat(byte(Expr::AtomicOp), byte(vyre::Atomic::Add), byte(0), text("out"), id(), byte(0), literal(1));
   const Bytes whole = file(
       {{"a", Declared::ReadOnly, 0, DataType::F16}, {"tile", Declared::Workgroup, 4}, {"out", Declared::ReadWrite, 4}},
-      {let("x", concat(byte(Expr::Cast), byte(DataType::U32), load("a", id()))),
+      {let("x", cast(DataType::U32, load("a", id()))),
        loop("k", variable("x"),
             {branch(count, {byte(Statement::Return)}), barrier(),
              assign("x", binary(Div, variable("x"), variable("k")))}),

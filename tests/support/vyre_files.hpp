@@ -36,6 +36,10 @@ inline Bytes variable(std::string_view name) { return byte(Expr::Var) + text(nam
 inline Bytes id(int axis = 0) { return byte(Expr::InvocationId) + byte(axis); }
 inline Bytes load(std::string_view name, const Bytes& index) { return concat(byte(Expr::Load), text(name), index); }
 inline Bytes binary(Binary op, const Bytes& a, const Bytes& b) { return concat(byte(Expr::BinOp), byte(op), a, b); }
+inline Bytes cast(DataType to, const Bytes& value) { return concat(byte(Expr::Cast), byte(to), value); }
+inline Bytes select(const Bytes& condition, const Bytes& a, const Bytes& b) {
+  return concat(byte(Expr::Select), condition, a, b);
+}
 inline Bytes let(std::string_view name, const Bytes& value) { return concat(byte(Statement::Let), text(name), value); }
 inline Bytes assign(std::string_view name, const Bytes& value) {
   return concat(byte(Statement::Assign), text(name), value);
@@ -49,6 +53,11 @@ inline Bytes branch(const Bytes& condition, const Nodes& then, const Nodes& othe
 inline Bytes loop(std::string_view name, const Bytes& to, const Nodes& body) {
   return concat(byte(Statement::Loop), text(name), literal(0), to, nodes(body));
 }
+inline Bytes begin_copy(Statement::Kind kind, std::string_view from, std::string_view to, const Bytes& offset,
+                        const Bytes& size) {
+  return concat(byte(kind), text(from), text(to), offset, size, text("t"));
+}
+inline Bytes await_copy() { return byte(Statement::AsyncWait) + text("t"); }
 inline Bytes barrier(bool of_grid = false) { return byte(Statement::Barrier) + byte(of_grid ? 5 : 4); }
 
 struct Declared {
@@ -57,6 +66,8 @@ struct Declared {
   Access access;
   std::uint32_t count;
   DataType element = DataType::U32;
+  std::optional<std::array<std::size_t, 2>> returned_bytes{};
+  std::size_t array_bytes = 0;
 };
 
 /// Gives a file the checksum of what it now holds.
@@ -74,9 +85,12 @@ inline Bytes file(const std::vector<Declared>& buffers, const Nodes& body,
   Bytes regions = leb(buffers.size());
   Nodes outputs;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
-    const auto& [name, access, count, element] = buffers[i];
-    append(metadata, text(name), word(i), word(count), Bytes(3, '\0'), hints, version == 6 ? Bytes("\3\0\0", 3) : "");
-    append(regions, leb(i), byte(0), byte(access), byte(element), byte(0), sized(leb(count)), sized(hints));
+    const auto& [name, access, count, element, range, array_bytes] = buffers[i];
+    const Bytes returned = range ? concat(byte(1), leb((*range)[0]), leb((*range)[1])) : byte(0);
+    const Bytes shape = leb(count) + (element == DataType::Array ? leb(array_bytes) : "");
+    append(metadata, text(name), word(i), word(count), Bytes(2, '\0'), returned, hints,
+           version == 6 ? Bytes("\3\0\0", 3) : "");
+    append(regions, leb(i), byte(0), byte(access), byte(element), byte(0), sized(shape), sized(hints));
     if (access == Declared::ReadWrite || access == Declared::WriteOnly) outputs.push_back(leb(i));
   }
   const Bytes root = concat(byte(Statement::Region), text("vyre.program.root"), byte(0), nodes(body));
@@ -142,13 +156,6 @@ class Case {
         strings.emplace_back(json.substr(at + 1, json.find('"', at + 1) - at - 1));
     }
     return found;
-  }
-
-  static Bytes from_hex(const std::string& digits) {
-    Bytes bytes;
-    for (std::size_t at = 0; at < digits.size(); at += 2)
-      bytes += static_cast<char>(std::stoi(digits.substr(at, 2), nullptr, 16));
-    return bytes;
   }
 
   [[nodiscard]] bool agree(std::string_view got, std::string_view wanted, bool are_floats) const {
