@@ -29,7 +29,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-dangling-reference)
 endif()
 if(GYRE_SANITIZE)
-  add_compile_options(-fsanitize=${GYRE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -O0 -g1)
+  add_compile_options(-fsanitize=${GYRE_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -O1 -g1)
   add_link_options(-fsanitize=${GYRE_SANITIZE})
 endif()
 

@@ -3,6 +3,7 @@
 # make test     installs what is missing, builds, and runs the tests
 # make lint     checks formatting, and runs clang-tidy, ruff and mypy
 # make sanitize runs the tests under AddressSanitizer and UBSan, and the run time's under ThreadSanitizer
+# make fuzz     fuzzes the parser and each file reader for FUZZ_SECONDS
 # make bench    runs the benchmarks
 
 TOOLS := $(CURDIR)/.tools
@@ -11,8 +12,11 @@ SOURCES = $(shell find include src cli examples tests bench -name '*.cpp' -o -na
 WERROR := $(if $(CI),ON,OFF)
 configure = cmake -S . -B $(1) -G Ninja -DGYRE_WERROR=$(WERROR) $(2) >/dev/null
 TEST_OPTIONS = -DGYRE_BUILD_TESTS=ON $(if $(CUDA),-DGYRE_CUDA_INCLUDE=$(CUDA)/include)
+# Tests and fuzzers share this build, which is also the one that tries Clang.
+ASAN_OPTIONS = -DGYRE_BUILD_TESTS=ON -DCMAKE_CXX_COMPILER=clang++-19 -DGYRE_SANITIZE=address,undefined,fuzzer-no-link
+FUZZ_SECONDS ?= 5
 
-.PHONY: all demo tests test lint format sanitize bench clean build-tools test-tools lint-tools
+.PHONY: all demo tests test lint format sanitize fuzz bench clean build-tools test-tools lint-tools sanitize-tools
 
 all: build-tools
 	@$(call configure,build)
@@ -49,9 +53,9 @@ format: lint-tools
 	@clang-format-19 -i $(SOURCES)
 	@$(TOOLS)/bin/ruff format .
 
-# The sanitizers are 25 times slower, so they get a twelfth of vyre's cases, and the race checker's small tests alone.
-sanitize: test-tools
-	@$(call configure,build-asan,-DGYRE_BUILD_TESTS=ON -DGYRE_SANITIZE="address$(comma)undefined")
+# The sanitizers are slow, so they get a twelfth of vyre's cases, and the race checker's small tests alone.
+sanitize: sanitize-tools
+	@$(call configure,build-asan,$(ASAN_OPTIONS))
 	@cmake --build build-asan --target compiler_tests runtime_tests gyre_command scan liveness
 	build-asan/bin/compiler_tests --gtest_brief=1 --gtest_filter='-VyreCases*:WithoutRaces*'
 	build-asan/bin/compiler_tests --gtest_brief=1 --gtest_filter='VyreCases*/cpu_0'
@@ -61,6 +65,11 @@ sanitize: test-tools
 	@cmake --build build-tsan --target runtime_tests
 	build-tsan/bin/runtime_tests --gtest_brief=1
 
+fuzz: sanitize-tools
+	@$(call configure,build-asan,$(ASAN_OPTIONS))
+	@cmake --build build-asan --target gyre_fuzz
+	$(TOOLS)/bin/python scripts/fuzz.py build-asan $(FUZZ_SECONDS)
+
 bench: test-tools
 	@$(MAKE) --no-print-directory tests
 	build/bin/gyre_bench
@@ -68,7 +77,5 @@ bench: test-tools
 clean:
 	rm -rf build build-asan build-tsan
 
-build-tools test-tools lint-tools:
+build-tools test-tools lint-tools sanitize-tools:
 	@scripts/install.sh $(@:-tools=)
-
-comma := ,

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Builds, tests and benchmarks on a machine with a GPU. It needs no network.
 #
-#   scripts/gpu.sh [build] [test] [sanitize] [bench]      all four if none is named
+#   scripts/gpu.sh [build] [test] [sanitize] [bench] [random]      the first four if none is named
+#
+# `random` compares 20,000 random programs with the CPU device, which takes about five minutes.
 #
 # GYRE_BIN        the folder of the programs, if they were built elsewhere; the default is build/bin
 # GYRE_SHARED     a folder with data/, vyre/ and baselines/: real graphs, vyre's programs, and the floors to compare with
@@ -27,30 +29,32 @@ limited() {
 
 build() { make tests || exit; }
 
-# Most of these tests' time goes to the driver's compiler, so they run side by side.
+# Most of these tests' time goes to the driver's compiler, so they run side by side: sharded NAME SECONDS COMMAND...
 sharded() {
-  seq 0 11 | GTEST_TOTAL_SHARDS=12 xargs -P 12 -I{} env GTEST_SHARD_INDEX={} timeout -k 5 150 stdbuf -oL "$1" >"$out/$2.log" 2>&1 ||
-    failed+=("$2")
-  grep -vE '^(\[ RUN|\[       OK|\[---|\[===|\[  PASSED|Running main|Note:|$)' "$out/$2.log" | cut -c 1-300 | head -n 60
-  echo "$2: $(grep -c '^\[       OK' "$out/$2.log") passed of $(grep -c '^\[ RUN' "$out/$2.log")"
+  local name=$1 seconds=$2 log=$out/$1.log
+  shift 2
+  seq 0 11 | GTEST_TOTAL_SHARDS=12 xargs -P 12 -I{} env GTEST_SHARD_INDEX={} timeout -k 5 "$seconds" stdbuf -oL "$@" >"$log" 2>&1 ||
+    failed+=("$name")
+  grep -vE '^(\[ RUN|\[       OK|\[---|\[===|\[  PASSED|Running main|Note:|=+ COMPUTE|=+ .* SUMMARY: 0 |$)' "$log" | cut -c 1-300 | head -n 60
+  echo "$name: $(grep -c '^\[       OK' "$log") passed of $(grep -c '^\[ RUN' "$log")"
 }
 
 test() {
-  sharded "$bin/compiler_tests" compiler
+  sharded compiler 150 "$bin/compiler_tests"
   limited 120 stdbuf -oL "$bin/runtime_tests" --gtest_brief=1
   limited 200 python3 -m pytest -q tests/cli -n 8 -p no:benchmark --tb=short
 }
 
 sanitize() {
-  local filter=${GYRE_SANITIZED:-'Programs*/cuda_persistent*:Programs*/cuda_host*:Maps*cuda:MapGeometry.Agree*:Ops.Give*cuda:Sequences*cuda:Batches*cuda:Scan*cuda:Graphs.AreS*persistent:Graphs.Have*persistent:Graphs.As*persistent:Reductions*persistent:Queue*/cuda:Queues*persistent:Vyre.*cuda:Maths.In*cuda'}
+  local filter=${GYRE_SANITIZED:-'Programs*/cuda_persistent*:Programs*/cuda_host*:Maps*cuda:MapGeometry.Agree*:Ops.Give*cuda:Sequences*cuda:Batches*cuda:Scan*cuda:Graphs.AreS*persistent:Graphs.Have*persistent:Graphs.As*persistent:Reductions*persistent:Queue*/cuda:Queues*persistent:Vyre.*cuda:VyreCases*cuda_*:RandomPrograms*Gpu*:Maths.In*cuda'}
+  local checked=(compute-sanitizer --error-exitcode 1 --print-limit 5 --report-api-errors no --require-cuda-init no)
   for tool in memcheck synccheck racecheck; do
-    for suite in compiler runtime; do
-      [[ $tool == memcheck || $suite == compiler ]] || continue
-      limited 150 compute-sanitizer --tool "$tool" --error-exitcode 1 --print-limit 5 --report-api-errors no \
-        "$bin/${suite}_tests" --gtest_brief=1 --gtest_filter="$filter"
-    done
+    sharded "$tool" 120 "${checked[@]}" --tool "$tool" "$bin/compiler_tests" --gtest_filter="$filter"
   done
+  limited 120 "${checked[@]}" --tool memcheck "$bin/runtime_tests" --gtest_brief=1 --gtest_filter="$filter"
 }
+
+random() { GYRE_TEST_SEEDS=${GYRE_TEST_SEEDS:-20000} sharded random 450 "$bin/compiler_tests" --gtest_filter='RandomPrograms*Gpu*'; }
 
 baseline() {
   [[ -x $bin/$1 ]] || nvcc -O3 -std=c++17 -arch=native "$shared/baselines/$1.cu" -lcuda -lnvrtc -o "$bin/$1"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing on Debian or Ubuntu: install.sh build | test | lint. Each level includes those before it.
+# Installs what is missing on Debian or Ubuntu: install.sh build | test | lint | sanitize.
+# `test` includes `build`, and the last two include `test`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 level=$1
@@ -19,6 +20,10 @@ fi
 if [[ $level == lint ]]; then
   need_command clang-format-19 clang-format-19
   need_command clang-tidy-19 clang-tidy-19
+fi
+if [[ $level == sanitize ]]; then
+  need_command clang++-19 clang-19
+  compgen -G '/usr/lib/llvm-19/lib/clang/19/lib/linux/libclang_rt.fuzzer-*' >/dev/null || missing+=(libclang-rt-19-dev)
 fi
 
 if [[ ${#missing[@]} -gt 0 ]]; then

@@ -18,6 +18,16 @@ target_sources(runtime_tests PRIVATE support/fake_driver.cpp)
 target_link_libraries(runtime_tests PRIVATE scan_matcher)
 add_dependencies(runtime_tests unusable_driver)
 
+# Every build compiles the fuzzer's targets, and one whose sanitizers guide libFuzzer links them.
+add_library(fuzz_targets OBJECT fuzz/targets.cpp)
+target_include_directories(fuzz_targets PRIVATE support "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(fuzz_targets PUBLIC gyre)
+if(GYRE_SANITIZE MATCHES "fuzzer-no-link")
+  add_executable(gyre_fuzz)
+  target_link_libraries(gyre_fuzz PRIVATE fuzz_targets)
+  target_link_options(gyre_fuzz PRIVATE -fsanitize=fuzzer)
+endif()
+
 find_path(GYRE_CUDA_INCLUDE cudaTypedefs.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(GYRE_CUDA_INCLUDE)
   add_library(driver_declarations OBJECT support/declarations.cpp)

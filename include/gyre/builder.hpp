@@ -184,8 +184,9 @@ class Builder {
   template <class... Rs, class... Args>
   auto call_for_results(const Function& callee, const Args&... args) {
     const detail::Node made = call_nodes(callee, {argument(args)...});
-    std::size_t which = 0;
-    return std::tuple{wrap<Rs>(result_of(callee, made, which++))...};
+    return [&]<std::size_t... which>(std::index_sequence<which...>) {
+      return std::tuple{wrap<Rs>(result_of(callee, made, which))...};
+    }(std::index_sequence_for<Rs...>());
   }
 
   // Pipelines.

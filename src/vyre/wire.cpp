@@ -388,7 +388,7 @@ std::string unwrap_text(std::string_view text, const std::string& file) {
   const std::string_view plain = plain_text(text, file);
 
   const std::size_t count_at = std::min(plain.find("wire_bytes"), plain.size());
-  const std::size_t digits_at = std::min(plain.find('\n', count_at), plain.size());
+  const std::size_t digits_at = std::min(plain.find_first_of("\r\n", count_at), plain.size());
   const auto without_spaces = [](std::string_view part) {
     std::string kept(part);
     std::erase_if(kept, [](unsigned char c) { return std::isspace(c) != 0; });

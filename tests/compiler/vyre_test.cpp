@@ -38,6 +38,7 @@ TEST_P(Vyre, ReadsEachVersionAndTheTextForm) {
   const std::string text = concat("\xEF\xBB\xBFvyre_ir v0.1\r\nwire_bytes 197\r\n", hex(answer().substr(0, 32)),
                                   "\r\n\r\n", hex(answer().substr(32)), "\r\n");
   EXPECT_EQ(output(gyre::load(Folder().write("p.txt", text)), U32s{0}), U32s{42});
+  EXPECT_EQ(output(import_vyre("vyre_ir v0.1\rwire_bytes 197\r" + hex(answer())), U32s{0}), U32s{42});
   EXPECT_ERROR(Format, "its digits end here", import_vyre(text.substr(0, 100)));
 }
 

@@ -1,0 +1,104 @@
+"""Seeds the targets of tests/fuzz/targets.cpp and runs each for a time. Their corpora grow in the build folder."""
+
+import argparse
+import io
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = Path(os.environ.get("GYRE_SHARED", ROOT.parent / "shared"))
+LONGEST_INPUT = 4096
+ELEMENT_CHOICES = [bytes([choice]) for choice in range(15)]
+
+
+def files(folder: Path, *patterns: str) -> list[bytes]:
+    return [path.read_bytes() for pattern in patterns for path in sorted(folder.glob(pattern))]
+
+
+def program_texts() -> Iterable[bytes]:
+    for text in files(ROOT, "tests/programs/*.gyre", "examples/**/*.gyre", "stdlib/*.gyre"):
+        yield from re.sub(rb"//.*\n", b"", text).split(b"\n\n")
+    for cases in files(ROOT, "tests/diagnostics/*.txt", "tests/passes/*.txt"):
+        yield from (case.split(b"\n--- ")[0] for case in cases.split(b"\n===\n"))
+
+
+def vyre_programs() -> Iterable[bytes]:
+    for program in files(ROOT, "examples/*.vir"):
+        yield program
+        if program.startswith(b"VYRE"):
+            yield f"vyre_ir v0.1\nwire_bytes {len(program)}\n{program.hex()}\n".encode()
+    yield from files(SHARED, "vyre/cases/*/*.vir")
+
+
+def npy_files() -> Iterable[bytes]:
+    fields = numpy.dtype([("at", "<u2"), ("value", "<f4", (2,))], align=True)
+    numbers = numpy.arange(6).reshape(2, 3)
+    for array in (numbers.astype(">i2"), numbers.astype("f4").T, numbers.astype("?"), numpy.zeros(2, fields)):
+        saved = io.BytesIO()
+        numpy.save(saved, array)
+        yield from (choice + saved.getvalue() for choice in ELEMENT_CHOICES)
+
+
+def tables() -> Iterable[bytes]:
+    for text in (b"1, 0x2, 3\n", b'\xef\xbb\xbfTitle\r\na;b;c\r\n"1.5";-2e3;nan # note\r\n', b"[true\tfalse 1]"):
+        yield from (choice + text for choice in ELEMENT_CHOICES)
+
+
+SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
+    "text": program_texts,
+    "vyre": vyre_programs,
+    "built": lambda: files(ROOT, "tests/runtime/*.gyrem"),
+    "npy": npy_files,
+    "table": tables,
+    "graph": lambda: [*files(ROOT, "examples/*.txt", "examples/*.mtx"), b"weight,to,from\n0.5,1,2\n"],
+    "cache": lambda: [b"\x01\x80\x02\x80\x08\x00\x00\x04code"],
+}
+
+
+def fuzz(target: str, build: Path, seconds: int) -> bool:
+    folder = build / "fuzz" / target
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)  # The cache reads no folder that others can write.
+    for number, seed in enumerate(seed for seed in SEEDS[target]() if len(seed) <= LONGEST_INPUT):
+        (folder / "corpus" / f"seed-{number}").write_bytes(seed)
+    options = [
+        f"-max_total_time={seconds}",
+        f"-max_len={LONGEST_INPUT}",
+        "-timeout=200",
+        "-rss_limit_mb=4096",
+        "-seed=1",
+    ]
+    done = subprocess.run(
+        [build / "bin/gyre_fuzz", *options, "corpus"],
+        cwd=folder,
+        env=os.environ | {"GYRE_FUZZ_TARGET": target, "GYRE_VERIFY_EACH_PASS": "1"},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    lines = done.stderr.splitlines()
+    shown = lines[-1:] if done.returncode == 0 else [line for line in lines if not line.startswith("#")][-100:]
+    print(f"{target}, in {folder}:", "\n".join(shown), flush=True)
+    return done.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a build folder with bin/gyre_fuzz")
+    parser.add_argument("seconds", type=int, help="for each target")
+    parser.add_argument("targets", nargs="*", default=list(SEEDS), help=f"of {', '.join(SEEDS)}; the default is all")
+    given = parser.parse_args()
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = list(pool.map(lambda target: fuzz(target, given.build.resolve(), given.seconds), given.targets))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
