@@ -15,7 +15,7 @@ std::string Generated::pack() const {
         .number(geometry.work_per_block)
         .number(geometry.shared_bytes)
         .number(geometry.least_threads);
-  return out.part(code).bytes();
+  return std::string(out.part(code).bytes());
 }
 
 Generated Generated::unpack(std::string_view bytes) {

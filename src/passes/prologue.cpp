@@ -69,8 +69,11 @@ Function extract_prologue(const Function& flat, const Regions& regions, const De
 }
 
 void require_known_lengths(const Program& program) {
-  if (program.arrays.empty()) return;
   const Function& flat = program.body;
+  const auto is_computed = [&](const Inst& inst) {
+    return inst.op == Op::Allocate && !flat.operand_pool[inst.first_operand].is_constant();
+  };
+  if (std::ranges::none_of(flat.code, is_computed)) return;
   const Dependence unknown = analyse(flat, Regions(flat), true);
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
     if (flat.code[at].op != Op::Allocate || !unknown.any_varies(flat.operands(at))) continue;

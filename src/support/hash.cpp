@@ -84,13 +84,13 @@ Chain subtree(std::string_view bytes, std::uint64_t first_chunk, std::uint32_t r
 Digest blake3(std::string_view bytes) { return std::bit_cast<Digest>(subtree(bytes, 0, root)); }
 
 Packer& Packer::long_number(std::uint64_t value) {
-  for (; value >= 0x80; value >>= 7) bytes_ += static_cast<char>(value | 0x80);
+  for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<char>(value | 0x80));
   return number(value);
 }
 
 Packer& Packer::part(std::string_view bytes) {
   number(bytes.size());
-  bytes_ += bytes;
+  bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
   return *this;
 }
 

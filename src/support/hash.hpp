@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gyre {
 
@@ -22,17 +23,17 @@ class Packer {
  public:
   Packer& number(std::uint64_t value) {
     if (value >= 0x80) return long_number(value);
-    bytes_ += static_cast<char>(value);
+    bytes_.push_back(static_cast<char>(value));
     return *this;
   }
   Packer& part(std::string_view bytes);
-  [[nodiscard]] const std::string& bytes() const { return bytes_; }
-  [[nodiscard]] Digest digest() const { return blake3(bytes_); }
+  [[nodiscard]] std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
+  [[nodiscard]] Digest digest() const { return blake3(bytes()); }
 
  private:
   Packer& long_number(std::uint64_t value);
 
-  std::string bytes_;
+  std::vector<char> bytes_;
 };
 
 /// Reads what a Packer wrote. Throws Error (Format) past the end.

@@ -73,11 +73,6 @@ Type unsigned_type(std::size_t bytes) { return static_cast<Type::Kind>(Type::U8 
 
 std::uint64_t infinity(Type type) { return all_ones(type) >> 1 >> fraction_bits(type) << fraction_bits(type); }
 
-std::uint64_t highest(Type type) {
-  if (type.is_float()) return infinity(type) - 1;
-  return all_ones(type) >> (type.is_signed() ? 1 : 0);
-}
-
 std::uint64_t lowest(Type type) {
   const std::uint64_t sign = 1ULL << (width(type) - 1);
   if (type.is_float()) return sign | highest(type);

@@ -41,10 +41,12 @@ class StandardFloats {
 [[nodiscard]] inline Type stored_type(Type type) { return type == Type::Bool ? Type::U8 : type; }
 [[nodiscard]] Type unsigned_type(std::size_t bytes);
 
+[[nodiscard]] std::uint64_t infinity(Type type);
 /// The least and greatest finite values.
 [[nodiscard]] std::uint64_t lowest(Type type);
-[[nodiscard]] std::uint64_t highest(Type type);
-[[nodiscard]] std::uint64_t infinity(Type type);
+[[nodiscard]] inline std::uint64_t highest(Type type) {
+  return type.is_float() ? infinity(type) - 1 : all_ones(type) >> (type.is_signed() ? 1 : 0);
+}
 
 /// Exact.
 [[nodiscard]] double to_double(Type float_type, std::uint64_t bits);
