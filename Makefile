@@ -53,12 +53,10 @@ format: lint-tools
 	@clang-format-19 -i $(SOURCES)
 	@$(TOOLS)/bin/ruff format .
 
-# The sanitizers are slow, so they get a twelfth of vyre's cases, and the race checker's small tests alone.
 sanitize: sanitize-tools
 	@$(call configure,build-asan,$(ASAN_OPTIONS))
 	@cmake --build build-asan --target compiler_tests runtime_tests gyre_command scan liveness
-	build-asan/bin/compiler_tests --gtest_brief=1 --gtest_filter='-VyreCases*:WithoutRaces*'
-	build-asan/bin/compiler_tests --gtest_brief=1 --gtest_filter='VyreCases*/cpu_0'
+	build-asan/bin/compiler_tests --gtest_brief=1
 	build-asan/bin/runtime_tests --gtest_brief=1
 	GYRE_BIN=build-asan/bin $(TOOLS)/bin/pytest -q tests/cli/test_command.py tests/cli/test_files.py
 	@$(call configure,build-tsan,-DGYRE_BUILD_TESTS=ON -DGYRE_SANITIZE=thread)
