@@ -30,7 +30,6 @@ class Assembler {
     for (std::uint32_t at = begin_; at < stop_; ++at) {
       const Inst& inst = flat_.code[at];
       position_[at - begin_] = static_cast<std::uint32_t>(routine_.code.size());
-
       Instruction made = translate(at);
       if (inst.op == Op::Param || inst.op == Op::Allocate) made.immediate = next_slot++;
       if (is_domain(inst.op)) {

@@ -58,6 +58,14 @@ void parse_all(Program& program, const Loader& load) {
 
 std::string without_arguments(const std::string& spelled) { return spelled.substr(0, spelled.find_first_of("< ")); }
 
+ir::FunctionPtr instantiate(Program& program, const Found& found, const std::string& spelled) {
+  const StandardFloats floats;
+  // The arguments become a file of their own, since a function among them is part of the instance.
+  File& arguments = add_file(program, {"<entry>", spelled});
+  const Expr& call = parse_entry_name(*arguments.source, program.generic_names, arguments.tree);
+  return Body(program, program.files[0]).instance(found, call);
+}
+
 bool is_entry(const Definition& definition) {
   return definition.kind == Definition::Kernel || definition.kind == Definition::Pipeline;
 }
@@ -96,28 +104,20 @@ std::vector<std::string> Unit::generic_names(const std::string& entry) const {
 
 ir::FunctionPtr Unit::entry(const std::string& spelled) const {
   const std::vector<std::string> names = entry_names();
-  {
-    const std::scoped_lock lock(program_->mutex);
-    const File& main = program_->files[0];
-    const std::string name = without_arguments(spelled);
-    const Found found = Program::find(main, {name, {}});
-    if (found.definition == nullptr || !is_entry(*found.definition)) {
-      throw Error(ErrorKind::Argument, concat(main.source->name, " has no kernel or pipeline ", ticked(name)),
-                  suggest(name, names, names.empty() ? "define one" : "it has " + join(names)));
-    }
+  const std::scoped_lock lock(program_->mutex);
+  const File& main = program_->files[0];
+  const std::string name = without_arguments(spelled);
+  const Found found = Program::find(main, {name, {}});
+  if (found.definition == nullptr || !is_entry(*found.definition)) {
+    throw Error(ErrorKind::Argument, concat(main.source->name, " has no kernel or pipeline ", ticked(name)),
+                suggest(name, names, names.empty() ? "define one" : "it has " + join(names)));
   }
-  return function(spelled);
+  return instantiate(*program_, found, spelled);
 }
 
 ir::FunctionPtr Unit::function(const std::string& spelled) const {
   const std::scoped_lock lock(program_->mutex);
-  const StandardFloats floats;
-  const File& main = program_->files[0];
-  const Found found = Program::find(main, {without_arguments(spelled), {}});
-  // The arguments become a file of their own, since a function among them is part of the instance.
-  File& arguments = add_file(*program_, {"<entry>", spelled});
-  const Expr& call = parse_entry_name(*arguments.source, program_->generic_names, arguments.tree);
-  return Body(*program_, main).instance(found, call);
+  return instantiate(*program_, Program::find(program_->files[0], {without_arguments(spelled), {}}), spelled);
 }
 
 }  // namespace gyre::lang

@@ -204,15 +204,14 @@ class Splitter {
       const auto displacement = static_cast<std::uint32_t>(sizeof(abi::Mailbox) + 8 * inst.immediate);
       out.write({abi::MailboxSlot}, displacement, value);
     } else {
-      std::vector<Value>& operands = operands_;
-      operands.clear();
-      for (const Value operand : in) operands.push_back(resolve(out, operand, at));
+      operands_.clear();
+      for (const Value operand : in) operands_.push_back(resolve(out, operand, at));
       std::uint64_t immediate = inst.immediate;
       if (inst.op == Op::Check || inst.op == Op::Log) {
         immediate = plan_.sites.size() - out.first_site;
         plan_.sites.push_back(static_cast<std::uint32_t>(inst.immediate));
       }
-      out.map(at) = out.named(out.emit(inst.op, inst.type, operands, immediate), flat_.texts[inst.name]);
+      out.map(at) = out.named(out.emit(inst.op, inst.type, operands_, immediate), flat_.texts[inst.name]);
     }
     if (state_[at] != Value::none) store_state(out, {at}, out.map(at));
   }

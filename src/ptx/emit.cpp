@@ -276,9 +276,7 @@ std::string kernel_name(std::size_t number) { return concat("gyre_", number); }
 
 std::string emit(std::span<const Kernel> kernels, int target) {
   std::string text = concat(".version 8.0\n.target sm_", target, "\n.address_size 64\n");
-  const auto uses_shared = [](const Kernel& kernel) {
-    return std::ranges::any_of(kernel.code->code, [](const Inst& inst) { return inst.op == Op::Shared; });
-  };
+  const auto uses_shared = [](const Kernel& kernel) { return kernel.code->has(Op::Shared); };
   if (std::ranges::any_of(kernels, uses_shared)) text += ".extern .shared .align 16 .b8 tile[];\n";
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     append(text, '\n', KernelEmitter(*kernels[i].code, target).run(kernel_name(i), kernels[i].threads));

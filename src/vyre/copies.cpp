@@ -58,23 +58,24 @@ void Copies::move_bytes(const Copy& copy) {
   const Array& from = array(copy.statement->name, copy.statement->offset);
   const Array& to = array(copy.statement->destination, copy.statement->offset);
   require_writable(to);
-  const auto bytes_of = [&](const Array& array) { return type(array.root).element().size(); };
+  const auto element_bytes = [&](const Array& array) { return type(array.root).element().size(); };
   const bool loads = copy.statement->kind == Statement::AsyncLoad;
   const Value offset = named(convert(content(copy.offset), Type::U64), "offset");
   const Value begin = loads ? u64(0) : offset;
   const Value stop = named(add(begin, convert(content(copy.size), Type::U64)), "stop");
-  const Value first = apply(Op::Div, begin, bytes_of(to));
-  const Value last = divide_up(stop, u64(bytes_of(to)));
+  const Value first = apply(Op::Div, begin, element_bytes(to));
+  const Value last = divide_up(stop, u64(element_bytes(to)));
   count(first, apply(Op::Min, {last, length(to)}), u64(1), [&](Value element) {
-    const Value start = named(scale(element, bytes_of(to)), "start");
+    const Value start = named(scale(element, element_bytes(to)), "start");
     const Value is_partial =
-        apply(Op::Or, {apply(Op::Lt, {start, begin}), apply(Op::Gt, {add(start, u64(bytes_of(to))), stop})});
+        apply(Op::Or, {apply(Op::Lt, {start, begin}), apply(Op::Gt, {add(start, u64(element_bytes(to))), stop})});
     const Value word = named(variable(to_word(read_or_zero(to, element, is_partial))), "word");
-    count(apply(Op::Max, {start, begin}), apply(Op::Min, {add(start, u64(bytes_of(to))), stop}), u64(1),
+    count(apply(Op::Max, {start, begin}), apply(Op::Min, {add(start, u64(element_bytes(to))), stop}), u64(1),
           [&](Value byte) {
             const Value source = named(apply(loads ? Op::Add : Op::Sub, {byte, offset}), "source");
-            const Value holder = to_word(read_or_zero(from, apply(Op::Div, source, bytes_of(from)), boolean(true)));
-            const Value moved = apply(Op::Shr, {holder, scale(apply(Op::Rem, source, bytes_of(from)), 8)});
+            const Value holder =
+                to_word(read_or_zero(from, apply(Op::Div, source, element_bytes(from)), boolean(true)));
+            const Value moved = apply(Op::Shr, {holder, scale(apply(Op::Rem, source, element_bytes(from)), 8)});
             const Value shift = named(scale(apply(Op::Sub, {byte, start}), 8), "shift");
             const Value change = apply(Op::And, apply(Op::Xor, {moved, apply(Op::Shr, {content(word), shift})}), 0xFF);
             assign(word, apply(Op::Xor, {apply(Op::Shl, {change, shift}), content(word)}));

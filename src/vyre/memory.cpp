@@ -112,7 +112,7 @@ void Memory::store_bytes(const Array& array, Value index, Operand value) {
           ? tail_length(value)
           : u64(type(value.value).is_float() ? 8
                                              : std::max<std::size_t>(type(value.value).size(), value.is_raw ? 1 : 4));
-  const Value words = source != nullptr ? Value() : stored({.element = DataType::Vec4U32}, value);
+  const Value words = source != nullptr ? Value() : as_vector(value);
   const auto byte_at = [&](Value byte) {
     if (source == nullptr) {
       const Value word = emit(Op::Load, Type::U32, {words, apply(Op::Div, byte, 4)});

@@ -297,7 +297,6 @@ Operand Operators::cast(DataType to, Operand from) {
   if (to == DataType::Vec2U32) return {to_word(from.value), true};
   if (target.size() == 8) return {convert(from.value, Type::U64)};
   const Type word = target.is_signed() ? Type::I32 : Type::U32;
-
   return {convert(convert(is_float(from) ? convert(from.value, word) : from.value, target), word)};
 }
 

@@ -36,6 +36,7 @@ class Operators : public ir::Builder {
 
   /// The first eight bytes of a vector or the first four of a tail; any other operand as it is.
   Operand front(Operand operand);
+  ir::Value as_vector(Operand operand);
   ir::Value tail_length(Operand tail) { return apply(ir::Op::Shr, tail.value, 32); }
   ir::Value truth(Operand operand);
   /// As a u32, for an index or a bound.
@@ -55,7 +56,6 @@ class Operators : public ir::Builder {
   ir::Value narrow_to_word(Operand operand);
   /// The bytes that the reference holds a value in, cut or padded to eight.
   ir::Value bytes_of(Operand operand);
-  ir::Value as_vector(Operand operand);
   ir::Value divide(ir::Op op, ir::Value a, ir::Value b);
   ir::Value saturate(Binary op, ir::Value a, ir::Value b);
   Operand float_unary(Unary op, ir::Value x);

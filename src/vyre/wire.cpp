@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-
 #include <utility>
 
 #include "support/hash.hpp"
@@ -386,7 +385,6 @@ bool is_text(std::string_view bytes, const std::string& file) {
 std::string unwrap_text(std::string_view text, const std::string& file) {
   constexpr std::string_view title = "vyre_irv0.1wire_bytes";
   const std::string_view plain = plain_text(text, file);
-
   const std::size_t count_at = std::min(plain.find("wire_bytes"), plain.size());
   const std::size_t digits_at = std::min(plain.find_first_of("\r\n", count_at), plain.size());
   const auto without_spaces = [](std::string_view part) {
