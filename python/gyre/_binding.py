@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gyre import _arrays, _native
-from gyre._dtypes import as_count, bytes_of, dtype_of, element_of, scalar_name, value_of
+from gyre._dtypes import bytes_of, dtype_of, element_of, scalar_name, value_of
+from gyre._options import as_count
 from gyre.buffer import Buffer, as_result
 from gyre.device import Device, default_device, named_device
 from gyre.errors import ArgumentError

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gyre import _native
+from gyre._options import refuse
 from gyre.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -43,7 +44,10 @@ def dtype_of(layout: "Layout") -> DType:
 
 def as_dtype(spelled: Any) -> DType:
     """Of one of Gyre's names, such as "u32", or whatever numpy.dtype takes. So "u8" is a byte."""
-    return dtype_of(spelled) if isinstance(spelled, str) and spelled in _NUMPY_NAMES else np.dtype(spelled)
+    try:
+        return dtype_of(spelled) if isinstance(spelled, str) and spelled in _NUMPY_NAMES else np.dtype(spelled)
+    except (TypeError, ValueError):
+        refuse(spelled, "the dtype", 'give one of NumPy\'s, or a name such as "u32"')
 
 
 @functools.cache
@@ -60,12 +64,6 @@ def element_of(dtype: DType) -> _native.Element:
             f"Gyre has no type like {dtype}", "use .astype() to make bools, integers, floats or structs of them"
         )
     return _native.Element(scalar_name(dtype), dtype.itemsize)
-
-
-def as_count(value: Any, what: str, bits: int = 64) -> int:
-    if not isinstance(value, int | np.integer) or not 0 <= value < 2**bits:
-        raise ArgumentError(f"{what} cannot be {value!r}", f"give a count from 0, below 2^{bits}")
-    return int(value)
 
 
 def plain(value: Any, dtype: DType) -> Any:

@@ -8,9 +8,12 @@ import threading
 from typing import Any, NoReturn
 
 from gyre import _arrays, _native
-from gyre._dtypes import as_count, as_dtype, dtype_of, element_of
+from gyre._dtypes import as_dtype, dtype_of, element_of
+from gyre._options import as_count, as_path, as_text, refuse
 from gyre.buffer import Buffer
 from gyre.errors import ArgumentError
+
+_NAMES = 'name it as in "cpu" or "cuda:0"'
 
 
 class Device:
@@ -31,9 +34,10 @@ class Device:
         loops: str = "auto",
         check_races: bool = False,
     ) -> None:
-        folder = None if cache_folder is None else os.fspath(cache_folder)
+        folder = None if cache_folder is None else as_path(cache_folder, "the cache folder")
         budget, threads = as_count(budget, "the budget"), as_count(threads, "the number of threads", 32)
-        self._session = _native.Session(name, budget, folder, threads, loops, check_races)
+        name, loops = as_text(name, "the device", _NAMES), as_text(loops, "the loop strategy")
+        self._session = _native.Session(name, budget, folder, threads, loops, bool(check_races))
         self.name = self._session.name
         self.description = self._session.description
         self.is_gpu = self._session.gpu >= 0
@@ -99,6 +103,12 @@ class Device:
             return buffer
         cpu = named_device("cpu")
         return cpu.upload(buffer.numpy(), buffer.dtype)
+
+
+def as_device(value: Any) -> Device | str | None:
+    if not isinstance(value, Device | str | None):
+        refuse(value, "the device", f"give a gyre.Device, or {_NAMES}")
+    return value
 
 
 _named: dict[str, Device] = {}

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gyre import _native
+from gyre._options import as_path
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Graph:
 
 def read_graph(path: str | os.PathLike[str], *, undirected: bool = False) -> Graph:
     """Of an edge list or a Matrix Market file. `undirected` adds the reverse of each edge."""
-    offsets, targets, weights = _native.read_graph(os.fspath(path), undirected)
+    offsets, targets, weights = _native.read_graph(as_path(path), bool(undirected))
     return Graph(
         np.frombuffer(offsets, np.uint32), np.frombuffer(targets, np.uint32), np.frombuffer(weights, np.float64)
     )

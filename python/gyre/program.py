@@ -10,8 +10,9 @@ import numpy as np
 
 from gyre import _arrays, _native
 from gyre._binding import Needs, Queue, Signature, Slot
-from gyre._dtypes import DType, as_count, scalar_name
-from gyre.device import Device
+from gyre._dtypes import DType, scalar_name
+from gyre._options import as_count, as_path, as_text, refuse
+from gyre.device import Device, as_device
 from gyre.errors import ArgumentError, Error
 from gyre.run import Route, Run, Settings
 
@@ -26,7 +27,7 @@ class Module:
 
     def __init__(self, make: Callable[[], _native.Module], device: Device | str | None = None) -> None:
         self._make = make
-        self._device = device
+        self._device = as_device(device)
         self._signatures: dict[str, Signature] = {}
 
     @functools.cached_property
@@ -34,7 +35,7 @@ class Module:
         return self._make()
 
     def __getitem__(self, name: str) -> "Entry":
-        entry = Entry(self, name, self._device)
+        entry = Entry(self, as_text(name, "an entry's name"), self._device)
         if not entry._generics:
             self._signature(name)
         return entry
@@ -63,7 +64,7 @@ class Module:
 
     def build(self, path: str | os.PathLike[str]) -> None:
         """Writes the module with its device's machine code, for `load`."""
-        Needs(self._device).chosen_device()._session.build(self._native, os.fspath(path))
+        Needs(self._device).chosen_device()._session.build(self._native, as_path(path))
 
     def _signature(self, spelled: str) -> Signature:
         if spelled not in self._signatures:
@@ -85,10 +86,15 @@ def _loaded(native: _native.Module, device: Device | str | None) -> Module:
 
 
 def compile(
-    text: str, *, device: Device | str | None = None, name: str = "<text>", may_use_files: bool = True
+    text: str,
+    *,
+    device: Device | str | None = None,
+    name: str | os.PathLike[str] = "<text>",
+    may_use_files: bool = True,
 ) -> Module:
     """`name` names the text in messages, and `use "file"` looks beside it."""
-    return _loaded(_native.compile(text, name, may_use_files), device)
+    text = as_text(text, "the text", "give the program as a str, or its path to gyre.load")
+    return _loaded(_native.compile(text, as_path(name, "the text's name"), bool(may_use_files)), device)
 
 
 def load(
@@ -99,9 +105,11 @@ def load(
     iterations: int = 1,
 ) -> Module:
     """Gyre text, a built module, a standard one such as "std.sort", or a vyre program with its grid and iterations."""
+    if grid is not None and not (isinstance(grid, tuple | list) and len(grid) == 3):
+        refuse(grid, "the grid", "give three counts, as in (4, 1, 1)")
     for size in grid or ():
         as_count(size, "a side of the grid", 32)
-    return _loaded(_native.load(os.fspath(path), grid, as_count(iterations, "the number of iterations", 32)), device)
+    return _loaded(_native.load(as_path(path), grid, as_count(iterations, "the number of iterations", 32)), device)
 
 
 class Entry:
@@ -201,13 +209,13 @@ class Entry:
         given: dict[str, Any] = {
             "timeout": timeout,
             "iteration_limit": iteration_limit,
-            "timed": timed,
+            "timed": None if timed is None else bool(timed),
             "stream": handle,
         }
         settings = dataclasses.replace(
             self._settings, **{key: value for key, value in given.items() if value is not None}
         )
-        return Entry(self._module, self.name, device or self._device, settings)
+        return Entry(self._module, self.name, as_device(device) or self._device, settings)
 
     @property
     def dtypes(self) -> dict[str, DType]:
@@ -216,7 +224,7 @@ class Entry:
         return {slot.name: slot.dtype for slot in (*signature.parameters, *signature.results)}
 
     def ptx(self, sm: int = 90) -> str:
-        return self._module._signature(self.name).native.ptx(sm)
+        return self._module._signature(self.name).native.ptx(as_count(sm, "the compute capability", 16))
 
     def explain(self) -> list[str]:
         """How each loop runs, and why."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gyre import _native
-from gyre._dtypes import as_count
+from gyre._options import as_count, as_seconds
 from gyre.device import Device
 
 T = TypeVar("T")
@@ -20,6 +20,7 @@ class Settings:
     stream: int = 0
 
     def __post_init__(self) -> None:
+        as_seconds(self.timeout)
         if self.iteration_limit is not None:
             as_count(self.iteration_limit, "the iteration limit")
 
@@ -74,7 +75,7 @@ class Run(Generic[T]):
 
     def wait(self, timeout: float | None = None) -> bool:
         """Says whether the run has ended, after waiting at most this many seconds."""
-        return self._route.device._session.wait(self._native, timeout)
+        return self._route.device._session.wait(self._native, as_seconds(timeout))
 
     def done(self) -> bool:
         return self.wait(0)

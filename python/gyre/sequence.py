@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 from gyre import _arrays, _native
 from gyre._binding import Needs
-from gyre._dtypes import as_count, bytes_of
+from gyre._dtypes import bytes_of
+from gyre._options import as_count, refuse
 from gyre.buffer import Buffer
-from gyre.device import Device
+from gyre.device import Device, as_device
 from gyre.errors import ArgumentError
 from gyre.program import Entry
 from gyre.run import Route, Run, Settings
@@ -25,7 +26,7 @@ class Sequence:
 
     def __init__(self, device: Device | str | None = None) -> None:
         self._native = _native.Sequence()
-        self._needs = Needs(device)
+        self._needs = Needs(as_device(device))
         self._borrowed: list[object] = []
 
     def fill(self, buffer: Buffer, value: Any) -> "Sequence":
@@ -48,6 +49,8 @@ class Sequence:
 
     def step(self, entry: Entry, /, *args: Any, **kwargs: Any) -> "Sequence":
         """The entry must have no results: steps pass their data on in `mut` buffers."""
+        if not isinstance(entry, Entry):
+            refuse(entry, "a step's entry", "give a module's kernel or pipeline, and then its arguments")
         signature = entry._signature(args, kwargs)
         self._needs.device = self._needs.device or entry._device
         values, names = signature.arguments(args, kwargs, self._needs)
@@ -91,6 +94,8 @@ class Sequence:
         return buffer._native
 
     def _include(self, body: "Sequence") -> _native.Sequence:
+        if not isinstance(body, Sequence):
+            refuse(body, "a loop's body", "give a gyre.Sequence")
         self._needs.device = self._needs.device or body._needs.device
         self._borrowed.append(list(body._borrowed))
         return body._native

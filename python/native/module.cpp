@@ -1,5 +1,6 @@
 // gyre._native: the C++ API, as thinly as it can be bound. The package's Python makes it pleasant.
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -14,6 +15,7 @@
 namespace gyre::python {
 namespace {
 
+using Path = std::filesystem::path;
 using WithoutGil = nb::call_guard<OthersRun>;
 using Values = std::pair<nb::list, nb::tuple>;
 
@@ -48,7 +50,7 @@ nb::list described(std::span<const Parameter> parameters) {
   return all;
 }
 
-nb::tuple graph_from(const std::string& path, bool undirected) {
+nb::tuple graph_from(const Path& path, bool undirected) {
   Graph graph;
   {
     const OthersRun others_run;
@@ -63,13 +65,11 @@ void bind_programs(nb::module_& m) {
   m.def("read_graph", graph_from);
   m.def(
       "compile",
-      [](std::string_view text, const std::string& name, bool may_use_files) {
-        return compile(text, {name, may_use_files});
-      },
+      [](std::string_view text, const Path& name, bool may_use_files) { return compile(text, {name, may_use_files}); },
       WithoutGil());
   m.def(
       "load",
-      [](const std::string& path, std::optional<std::array<std::uint32_t, 3>> grid, std::uint32_t iterations) {
+      [](const Path& path, std::optional<std::array<std::uint32_t, 3>> grid, std::uint32_t iterations) {
         return load(path, {grid, iterations});
       },
       nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
@@ -187,7 +187,7 @@ void bind_runs(nb::module_& m) {
            });
 }
 
-void open_session(Session* made, const std::string& name, std::uint64_t budget, std::optional<std::string> cache_folder,
+void open_session(Session* made, const std::string& name, std::uint64_t budget, std::optional<Path> cache_folder,
                   unsigned threads, std::string_view loops, bool check_races) {
   for (const LoopStrategy strategy :
        {LoopStrategy::Auto, LoopStrategy::Persistent, LoopStrategy::Graph, LoopStrategy::Host}) {
@@ -229,8 +229,7 @@ void bind_devices(nb::module_& m) {
           },
           WithoutGil())
       .def(
-          "build",
-          [](const Session& s, const Module& module, const std::string& path) { s.device.build(module, path); },
+          "build", [](const Session& s, const Module& module, const Path& path) { s.device.build(module, path); },
           WithoutGil())
       .def(
           "allocate",

@@ -1,8 +1,10 @@
 """Entries as functions: their arguments, results and errors."""
 
 import array
+import os
 import pickle
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,6 +130,34 @@ def test_what_is_no_count_is_refused_by_name(m, count):
             call()
 
 
+def test_an_option_of_the_wrong_type_is_refused_by_name(m):
+    ended = m.add.submit(u32(0))
+    for call, name in [
+        (lambda: m.add.using(device=0), "device"),
+        (lambda: gyre.compile("", device=0), "device"),
+        (lambda: gyre.Sequence(0), "device"),
+        (lambda: gyre.Device(0), "device"),
+        (lambda: gyre.Device("cpu", loops=None), "strategy"),
+        (lambda: gyre.Device("cpu", cache_folder=False), "folder"),
+        (lambda: gyre.Device("cpu").zeros(1, "word"), "dtype"),
+        (lambda: m.add.using(timeout="5"), "time-out"),
+        (lambda: ended.wait(np.nan), "time-out"),
+        (lambda: m.add.ptx("sm_90"), "capability"),
+        (lambda: m[0], "name"),
+        (lambda: m.build(None), "path"),
+        (lambda: gyre.compile(Path("k.gyre")), "text"),
+        (lambda: gyre.load(None), "path"),
+        (lambda: gyre.load("std.sort", grid=(4,)), "grid"),
+        (lambda: gyre.read_graph(None), "path"),
+        (lambda: gyre.Sequence().step("add"), "entry"),
+        (lambda: gyre.Sequence().repeat(2, [m.add]), "body"),
+    ]:
+        with pytest.raises(gyre.ArgumentError, match=f"{name} cannot be "):
+            call()
+    timed = m.bumped.using(timed=1, timeout=np.float32(9)).submit([1])
+    assert timed.result().first == 2 and timed.device_time > 0
+
+
 def test_wrong_calls_name_the_parameter(m):
     x = np.zeros(4, "f4")
     for call, message in [
@@ -232,3 +262,13 @@ def test_a_module_is_printed_built_and_explained(m, device, tmp_path):
         assert again.bumped([1]).first == 2
     assert ".target sm_80" in m.saxpy.ptx(80)
     assert len(m.count_to.explain()) == device.is_gpu
+
+
+def test_a_path_need_not_be_utf8(tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
+    (folder / "edges.txt").write_text("0 1")
+    (folder / "one.gyre").write_text("pipeline one() -> (y: u32) { y = 1; }")
+    gyre.compile('use "one.gyre";', name=folder / "all.gyre", device="cpu").build(folder / "all.gyrem")
+    assert gyre.load(folder / "all.gyrem", device=gyre.Device("cpu", cache_folder=folder)).one() == 1
+    assert gyre.read_graph(folder / "edges.txt").targets.tolist() == [1]
