@@ -3,7 +3,7 @@
 #
 #   scripts/gpu.sh [build] [test] [sanitize] [bench] [random]      the first four if none is named
 #
-# `random` compares 20,000 random programs with the CPU device, which takes about five minutes.
+# `random` compares 20,000 random programs with the CPU device, which takes about six minutes.
 #
 # GYRE_BIN        the folder of the programs, if they were built elsewhere; the default is build/bin
 # GYRE_SHARED     a folder with data/, vyre/ and baselines/: real graphs, vyre's programs, and the floors to compare with
