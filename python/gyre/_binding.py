@@ -9,7 +9,7 @@ import numpy as np
 
 from gyre import _arrays, _native
 from gyre._dtypes import bytes_of, dtype_of, element_of, scalar_name, value_of
-from gyre._options import as_count
+from gyre._options import as_count, as_text
 from gyre.buffer import Buffer, as_result
 from gyre.device import Device, default_device, named_device
 from gyre.errors import ArgumentError
@@ -128,7 +128,8 @@ class Signature:
         values = [slot.argument(value, needs) for slot, value in zip(self.parameters, args, strict=False)]
         values += [0] * (len(args) - len(values))
         for name, value in kwargs.items():
-            values.append(self.by_name[name].argument(value, needs) if name in self.by_name else 0)
+            slot = self.by_name.get(as_text(name, "an argument's name"))
+            values.append(slot.argument(value, needs) if slot else 0)
         return values, tuple(kwargs)
 
     def outcome(self, results: _native.Results, device: Device, needs: Needs) -> Any:

@@ -1,5 +1,6 @@
 """Checks of what is given beside a call's arguments, so that a wrong one is refused by name."""
 
+import contextlib
 import numbers
 import os
 import reprlib
@@ -29,8 +30,20 @@ def as_seconds(value: Any) -> float | None:
 def as_text(value: Any, what: str, remedy: str = "give a str") -> str:
     if not isinstance(value, str):
         refuse(value, what, remedy)
+    try:
+        value.encode()
+    except UnicodeEncodeError as error:
+        line = value.count("\n", 0, error.start) + 1
+        raise ArgumentError(
+            f"{what} has the lone surrogate {value[error.start]!r} on line {line}",
+            "decode it with the encoding that it was saved in",
+        ) from None
     return value
 
 
 def as_path(value: Any, what: str = "the path") -> str:
-    return as_text(os.fspath(value) if isinstance(value, os.PathLike) else value, what, "give a str or a Path")
+    path = os.fspath(value) if isinstance(value, os.PathLike) else value
+    with contextlib.suppress(UnicodeEncodeError):
+        if isinstance(path, str) and b"\0" not in os.fsencode(path):
+            return path
+    refuse(path, what, "give a str or a Path that can name a file")

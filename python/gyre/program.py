@@ -269,7 +269,7 @@ def _type_name(value: Any, generic: str, entry: str) -> str:
 def _spelled(argument: Any) -> str:
     """Text is Gyre's own: a type, a constant, or a function such as "|v| v > 0"."""
     if isinstance(argument, str):
-        return argument
+        return as_text(argument, "a generic argument")
     if isinstance(argument, int | float | np.number | np.bool_):
         return str(argument).lower()
     is_numpy_type = isinstance(argument, type) and issubclass(argument, np.generic)

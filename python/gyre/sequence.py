@@ -68,7 +68,7 @@ class Sequence:
 
     def repeat_until(self, cell: Buffer, limit: int, body: "Sequence", *, zero: bool = False) -> "Sequence":
         """Stops, on the device, after a round that leaves the one element of `cell` not zero; with `zero`, zero."""
-        self._native.repeat_until(self._use(cell), zero, as_count(limit, "the limit"), self._include(body))
+        self._native.repeat_until(self._use(cell), bool(zero), as_count(limit, "the limit"), self._include(body))
         return self
 
     def run(self, *, timeout: float | None = None, stream: Any = None) -> list[LoopOutcome]:

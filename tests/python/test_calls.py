@@ -147,6 +147,8 @@ def test_an_option_of_the_wrong_type_is_refused_by_name(m):
         (lambda: m.build(None), "path"),
         (lambda: gyre.compile(Path("k.gyre")), "text"),
         (lambda: gyre.load(None), "path"),
+        (lambda: gyre.load("k\0.gyre"), "path"),
+        (lambda: gyre.load("k\ud800.gyre"), "path"),
         (lambda: gyre.load("std.sort", grid=(4,)), "grid"),
         (lambda: gyre.read_graph(None), "path"),
         (lambda: gyre.Sequence().step("add"), "entry"),
@@ -156,6 +158,19 @@ def test_an_option_of_the_wrong_type_is_refused_by_name(m):
             call()
     timed = m.bumped.using(timed=1, timeout=np.float32(9)).submit([1])
     assert timed.result().first == 2 and timed.device_time > 0
+
+
+def test_text_that_was_not_decoded_is_refused_with_its_line(m):
+    latin = b"caf\xe9".decode(errors="surrogateescape")
+    for call, name, line in [
+        (lambda: gyre.compile(f"\n// {latin}"), "text", 2),
+        (lambda: m[latin], "entry's name", 1),
+        (lambda: m.same(1, T=latin), "generic argument", 1),
+        (lambda: m.add(**{latin: 1}), "argument's name", 1),
+        (lambda: gyre.Device(latin), "device", 1),
+    ]:
+        with pytest.raises(gyre.ArgumentError, match=f"{name} has the lone surrogate .* on line {line}"):
+            call()
 
 
 def test_wrong_calls_name_the_parameter(m):

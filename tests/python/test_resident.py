@@ -106,6 +106,12 @@ def test_a_sequence_loops_on_the_device_with_one_wait(m, device):
     assert device.counters()["waits"] == 1
 
 
+@pytest.mark.parametrize(("zero", "outcome"), [(True, (1, False)), (np.True_, (1, False)), (0, (5, True))])
+def test_a_sequence_can_loop_until_its_cell_is_zero(device, zero, outcome):
+    cell = device.upload([7], "u32")
+    assert gyre.Sequence().repeat_until(cell, 5, gyre.Sequence().fill(cell, 0), zero=zero).run() == [outcome]
+
+
 def test_telemetry_counts_and_times(m, device):
     x = device.zeros(8, "u32")
     m.add(x)
