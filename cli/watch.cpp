@@ -16,10 +16,13 @@ std::atomic<bool> is_interrupted = false;
 class InterruptCatcher {
  public:
   InterruptCatcher() {
+    sigaction(SIGINT, nullptr, &before_);
+    // A script's background jobs start with the signal ignored, so that Ctrl-C spares them.
+    if (before_.sa_handler == SIG_IGN) return;
     struct sigaction action{};
     action.sa_handler = [](int) { is_interrupted = true; };
     action.sa_flags = SA_RESETHAND | SA_RESTART;
-    sigaction(SIGINT, &action, &before_);
+    sigaction(SIGINT, &action, nullptr);
   }
   ~InterruptCatcher() { sigaction(SIGINT, &before_, nullptr); }
   InterruptCatcher(const InterruptCatcher&) = delete;

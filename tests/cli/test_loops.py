@@ -96,17 +96,22 @@ def test_an_endless_loop_is_explained_and_stopped(gyre, device, loops):
     )
 
 
-def test_a_terminal_shows_progress_until_ctrl_c(gyre, device):
+@pytest.mark.parametrize(
+    ("handling", "timeout", "status", "said"),
+    [("default", "60", -signal.SIGINT, b"interrupted"), ("ignore", "3", 1, b"time-out")],
+)
+def test_a_terminal_shows_progress_until_a_ctrl_c_that_is_not_ignored(gyre, device, handling, timeout, status, said):
     ours, theirs = pty.openpty()
-    words = [BIN / "gyre", "run", gyre.write("p.gyre", ENDLESS), "x=zeros:5000", "--device", device, "--timeout", "60"]
-    with subprocess.Popen([*words, "--out", "x=x.bin"], cwd=gyre.folder, env=gyre.env, stderr=theirs) as process:
+    words = ["env", f"--{handling}-signal=INT", BIN / "gyre", "run", gyre.write("p.gyre", ENDLESS), "x=zeros:5000"]
+    words += ["--device", device, "--timeout", timeout, "--out", "x=x.bin"]
+    with subprocess.Popen(words, cwd=gyre.folder, env=gyre.env, stderr=theirs) as process:
         shown = b""
         while shown.count(b" rounds") < 2:
             assert select.select([ours], [], [], 30)[0], shown
             shown += os.read(ours, 1000)
         process.send_signal(signal.SIGINT)
-        assert process.wait(10) == -signal.SIGINT
-    assert b"interrupted" in os.read(ours, 10_000) and b": 0 rounds" not in shown.splitlines()[-1]
+        assert process.wait(10) == status
+    assert said in os.read(ours, 10_000) and b": 0 rounds" not in shown.splitlines()[-1]
     assert not (gyre.folder / "x.bin").exists()
 
 
