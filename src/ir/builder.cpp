@@ -27,6 +27,7 @@ Value Builder::emit(Op op, Type type, Operands operands, std::uint64_t immediate
   inst.first_operand = static_cast<std::uint32_t>(function.operand_pool.size());
   inst.operand_count = static_cast<std::uint32_t>(operands.size());
   inst.op = op;
+  function.ops.push_back(op);
   for (const Value operand : operands) function.operand_pool.push_back(operand);
   return made;
 }
@@ -162,6 +163,7 @@ Value Builder::update(AtomicOp op, Order order, Type type, Value address, std::u
 void Builder::reserve(std::size_t instructions) {
   const std::size_t with_additions = instructions + instructions / 8 + 256;
   function.code.reserve(with_additions);
+  function.ops.reserve(with_additions);
   function.operand_pool.reserve(3 * with_additions);
 }
 
@@ -169,6 +171,7 @@ void Builder::truncate(std::uint32_t size) {
   if (size == function.size()) return;
   function.operand_pool.resize(function.code[size].first_operand);
   function.code.resize(size);
+  function.ops.resize(size);
 }
 
 Rewriter::Rewriter(const Function& source)
@@ -207,6 +210,7 @@ Value Rewriter::copy(std::uint32_t at) {
   Inst& made = function.code.emplace_back(inst);
   made.first_operand = first;
   made.name = 0;
+  function.ops.push_back(inst.op);
   return map_[at] = named({function.size() - 1}, source.texts[inst.name]);
 }
 

@@ -53,7 +53,7 @@ void pack_immediate(Packer& out, const Function& function, const Inst& inst) {
 
 }  // namespace
 
-bool Function::has(Op op) const { return std::ranges::find(code, op, &Inst::op) != code.end(); }
+bool Function::has(Op op) const { return std::ranges::find(ops, op) != ops.end(); }
 
 Type Function::place_type(std::span<const Value> place) const {
   Type held = type(place[0]);
@@ -112,21 +112,23 @@ FunctionPtr seal(Function function) {
   return std::make_shared<const Function>(std::move(function));
 }
 
-Regions::Regions(const Function& function) : entries_(function.size()) {
-  std::uint32_t open = outside;
-  for (std::uint32_t at = 0; at < function.size(); ++at) {
-    const Op op = function.code[at].op;
-    entries_[at].parent = open;
+Regions::Regions(const Function& function) : around_(function.size() + 1) {
+  std::uint32_t open = 0;
+  std::uint32_t at = 0;
+  for (const Op op : function.ops) {
+    around_[at] = open;
     if (opens_region(op)) {
-      open = at;
+      open = static_cast<std::uint32_t>(regions_.size());
+      regions_.push_back({at});
     } else if (op == Op::Else || op == Op::Otherwise) {
-      entries_[open].middle = at;
+      regions_[open].middle = at;
     } else if (closes_region(op)) {
-      Entry& region = entries_[open];
+      Region& region = regions_[open];
       region.end = at;
       if (region.middle == outside) region.middle = at;
-      open = region.parent;
+      open = around_[region.opener];
     }
+    ++at;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -80,6 +81,8 @@ struct Function {
   FunctionPtr approximation;  ///< Of a built-in: what stands in for it in an `approximate` kernel.
 
   std::vector<Inst> code;
+  /// The op of each instruction again. Most walks look for a few rare ops, and here they read a fortieth as much.
+  std::vector<Op> ops;
   std::vector<Value> operand_pool;
   std::vector<Constant> constants;
   std::vector<std::string> texts{""};
@@ -88,7 +91,7 @@ struct Function {
   std::vector<std::shared_ptr<const Source>> sources;
   Digest digest;  ///< Set by seal().
 
-  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(code.size()); }
+  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(ops.size()); }
   [[nodiscard]] std::uint32_t parameter_count() const { return static_cast<std::uint32_t>(defaults.size()); }
   [[nodiscard]] const Inst& operator[](Value value) const { return code[value.id]; }
   [[nodiscard]] std::span<const Value> operands(std::uint32_t at) const {
@@ -104,8 +107,15 @@ struct Function {
     return value.id < Value::pooled ? code[value.id].type : constant(value).type;
   }
   [[nodiscard]] bool has(Op op) const;
+  /// Whether an instruction with this op passes `test`.
+  [[nodiscard]] bool has(Op op, const auto& test) const {
+    for (std::uint32_t at = 0; at < size(); ++at) {
+      if (ops[at] == op && std::invoke(test, code[at])) return true;
+    }
+    return false;
+  }
   /// Whether `value` is the result of an instruction with this op.
-  [[nodiscard]] bool is(Value value, Op op) const { return !value.is_constant() && code[value.id].op == op; }
+  [[nodiscard]] bool is(Value value, Op op) const { return !value.is_constant() && ops[value.id] == op; }
   [[nodiscard]] bool equals(Value value, std::uint64_t bits) const {
     return value.is_constant() && constant(value).bits == bits;
   }
@@ -132,16 +142,23 @@ class Regions {
   explicit Regions(const Function& function);
 
   /// The innermost region around an instruction. An Else or End counts as inside the region that it belongs to.
-  [[nodiscard]] std::uint32_t parent(std::uint32_t at) const { return entries_[at].parent; }
-  [[nodiscard]] std::uint32_t end(std::uint32_t opener) const { return entries_[opener].end; }
+  [[nodiscard]] std::uint32_t parent(std::uint32_t at) const { return regions_[around_[at]].opener; }
+  [[nodiscard]] std::uint32_t end(std::uint32_t opener) const { return opened_by(opener).end; }
   /// The region's Else or Otherwise, or its end if it has none.
-  [[nodiscard]] std::uint32_t middle(std::uint32_t opener) const { return entries_[opener].middle; }
+  [[nodiscard]] std::uint32_t middle(std::uint32_t opener) const { return opened_by(opener).middle; }
 
  private:
-  struct Entry {
-    std::uint32_t parent = outside, middle = outside, end = outside;
+  struct Region {
+    std::uint32_t opener = outside, middle = outside, end = outside;
   };
-  std::vector<Entry> entries_;
+
+  [[nodiscard]] const Region& opened_by(std::uint32_t at) const {
+    const Region& next = regions_[around_[at + 1]];
+    return next.opener == at ? next : regions_[0];
+  }
+
+  std::vector<Region> regions_{1};     ///< The first is the outside.
+  std::vector<std::uint32_t> around_;  ///< For each position, the end included, one of `regions_`.
 };
 
 /// How many operands, and results of the function, name each instruction.

@@ -93,7 +93,7 @@ class Printer {
   }
 
   [[nodiscard]] bool is_lowered() const {
-    return std::ranges::any_of(function_.code, [](const Inst& inst) { return info(inst.op).form == Form::Lowered; });
+    return std::ranges::any_of(function_.ops, [](Op op) { return info(op).form == Form::Lowered; });
   }
 
   std::string declared_type() {

@@ -21,6 +21,7 @@ class Verifier {
   void run() {
     for (at_ = 0; at_ < function_.size(); ++at_) {
       const Inst& inst = function_.code[at_];
+      require(inst.op == function_.ops[at_], "is listed under another op");
       const int expected = info(inst.op).operands;
       require(expected == any || inst.operand_count == static_cast<std::uint32_t>(expected),
               "has the wrong operand count");

@@ -12,7 +12,7 @@ class Coverage {
  public:
   explicit Coverage(const Function& flat) : flat_(flat), regions_(flat), first_jump_(flat.size(), Value::none) {
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
-      if (is_jump(flat.code[at].op)) {
+      if (is_jump(flat.ops[at])) {
         const std::uint32_t beyond = regions_.parent(flat.operands(at)[0].id);
         for (std::uint32_t left = regions_.parent(at); left != beyond; left = regions_.parent(left)) {
           first_jump_[left] = std::min(first_jump_[left], at);
@@ -102,12 +102,14 @@ Function remove_dead_clears(Function flat) {
   std::vector<bool> is_live(flat.size(), true);
   std::uint64_t lanes = 1;
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
+    const Op op = flat.ops[at];
     Inst& inst = flat.code[at];
-    if (inst.op == Op::Groups) lanes = inst.immediate;
-    if (inst.op == Op::FillMemory && coverage.is_dead_fill(at)) is_live[at] = false;
-    if (inst.op == Op::Shared && coverage.is_dead_shared_clear(at, lanes))
+    if (op == Op::Groups) lanes = inst.immediate;
+    if (op == Op::FillMemory && coverage.is_dead_fill(at)) is_live[at] = false;
+    if (op == Op::Shared && coverage.is_dead_shared_clear(at, lanes))
       inst.immediate = pack(Storage{inst.storage().bytes, 1});
   }
+  if (std::ranges::find(is_live, false) == is_live.end()) return flat;
   return keep_only(std::move(flat), is_live);
 }
 

@@ -14,7 +14,7 @@ std::vector<bool> find_live(const Function& flat, bool (*is_needed)(Op)) {
   std::vector<std::uint32_t> dependants(flat.size(), Value::none);
   std::vector<std::uint32_t> next(flat.size());
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
-    const Op op = flat.code[at].op;
+    const Op op = flat.ops[at];
     if (op == Op::Set || is_jump(op)) next[at] = std::exchange(dependants[flat.operands(at)[0].id], at);
     if (op == Op::Else || op == Op::End) next[at] = std::exchange(dependants[regions.parent(at)], at);
   }
@@ -26,7 +26,7 @@ std::vector<bool> find_live(const Function& flat, bool (*is_needed)(Op)) {
     work.push_back(at);
   };
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
-    if (flat.code[at].op == Op::Param || is_needed(flat.code[at].op)) keep(at);
+    if (flat.ops[at] == Op::Param || is_needed(flat.ops[at])) keep(at);
   }
   while (!work.empty()) {
     const std::uint32_t at = work.back();
@@ -50,16 +50,17 @@ Function keep_only(Function flat, const std::vector<bool>& is_live) {
   std::uint32_t kept_operands = 0;
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
     if (!is_live[at]) continue;
-    if (flat.code[at].op == Op::End && flat.code[kept - 1].op == Op::Else) --kept;
+    if (flat.ops[at] == Op::End && flat.ops[kept - 1] == Op::Else) --kept;
     const std::span<const Value> operands = flat.operands(at);
     flat.code[kept] = flat.code[at];
+    flat.ops[kept] = flat.ops[at];
     flat.code[kept].first_operand = kept_operands;
     for (const Value operand : operands)
       flat.operand_pool[kept_operands++] = operand.is_constant() ? operand : moved_to[operand.id];
     moved_to[at] = {kept++};
   }
-
   flat.code.resize(kept);
+  flat.ops.resize(kept);
   flat.operand_pool.resize(kept_operands);
   return flat;
 }

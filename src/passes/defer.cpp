@@ -159,7 +159,7 @@ class Deferrer : Rewriter {
 }  // namespace
 
 Function defer_long_spreads(Function flat) {
-  if (std::ranges::none_of(flat.code, &Inst::is_spread)) return flat;
+  if (!flat.has(Op::For, &Inst::is_spread)) return flat;
   return after_pass(Deferrer(flat).run(), "defer_long_spreads");
 }
 

@@ -29,13 +29,12 @@ bool Dependence::sweep(const Function& flat, const Regions& regions, const std::
     cause = why;
   };
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
-    const Op op = flat.code[at].op;
-    const std::span<const Value> in = flat.operands(at);
+    const Op op = flat.ops[at];
     const bool conditional = at < until;
     cause_[at] = conditional ? cause : Value::none;
     if (is_jump(op)) {
       if (!conditional) continue;
-      const std::uint32_t target = in[0].id;
+      const std::uint32_t target = flat.operands(at)[0].id;
       const std::uint32_t why = cause > target ? at : cause;
       condition_on(why, target);
       for (std::uint32_t left = regions.parent(at); left != Regions::outside && left >= target;
@@ -46,15 +45,16 @@ bool Dependence::sweep(const Function& flat, const Regions& regions, const std::
         again = true;
       }
     } else if (op == Op::Set) {
+      const std::span<const Value> in = flat.operands(at);
       if (varies_[in[0].id] || (!conditional && !varies(in[1]))) continue;
       varies_[in[0].id] = again = true;
-    } else if (op == Op::Get && roles[at] == Role::Varies && !varies_[in[0].id]) {
+    } else if (op == Op::Get && roles[at] == Role::Varies && !varies(flat.operands(at)[0])) {
       // A cell cannot be handed over as a value can: if its reader is on the varying side, so is it.
-      varies_[at] = varies_[in[0].id] = again = true;
+      varies_[at] = varies_[flat.operands(at)[0].id] = again = true;
     } else if (roles[at] != Role::NeverVaries) {
       const bool is_left = left_by_[at] != Value::none;
       varies_[at] =
-          varies_[at] || roles[at] == Role::Varies || any_varies(in) || is_left || (conditional && is_loop(op));
+          varies_[at] || roles[at] == Role::Varies || any_varies(flat.operands(at)) || is_left || (conditional && is_loop(op));
       if (varies_[at] && opens_region(op)) condition_on(is_left ? left_by_[at] : at, at);
     }
   }

@@ -87,8 +87,8 @@ void Flattener::open_tallies(std::uint32_t region) {
   std::size_t scalars = 0;
   for (std::uint32_t at = region; at < regions_.end(region); ++at) {
     const Inst& inst = source.code[at];
-    if (inst.op == Op::Push) pushes_.try_emplace(queue_origin(source.operands(at)[0]), Pushes{inst.where});
-    if (inst.op != Op::Partial) continue;
+    if (source.ops[at] == Op::Push) pushes_.try_emplace(queue_origin(source.operands(at)[0]), Pushes{inst.where});
+    if (source.ops[at] != Op::Partial) continue;
     partials_.push_back(at);
     scalars += inst.type.scalar_count();
   }

@@ -39,7 +39,8 @@ std::vector<Touch> find_touches(const Function& inlined, const Regions& regions,
   std::vector<Touch> touches(binds.size(), {.is_own_index_only = inlined.code[domain].op == Op::Map});
   std::uint32_t in_loop_until = 0;
   for (std::uint32_t at = domain + 1; at < regions.end(domain); ++at) {
-    const Op op = inlined.code[at].op;
+    const Op op = inlined.ops[at];
+    if (is_pure(op)) continue;
     const std::span<const Value> operands = inlined.operands(at);
     if (is_loop(op)) in_loop_until = std::max(in_loop_until, regions.end(at));
     if (operands.empty() || op == Op::Len) continue;

@@ -15,7 +15,7 @@ struct Shape {
   explicit Shape(const Function& function)
       : regions(function), is_broken(function.size()), is_continued(function.size()) {
     for (std::uint32_t at = 0; at < function.size(); ++at) {
-      const Op op = function.code[at].op;
+      const Op op = function.ops[at];
       if (is_jump(op)) (op == Op::Break ? is_broken : is_continued)[function.operands(at)[0].id] = true;
       returns_early = returns_early || (op == Op::Return && at + 1 != function.size());
     }

@@ -77,14 +77,14 @@ class Reserver : Rewriter {
 
 Function reserve_arrays(Function flat, const Ceilings& ceilings, const Program& program) {
   const auto is_computed = [&](const Inst& inst) {
-    return inst.op == Op::Allocate && !flat.operand_pool[inst.first_operand].is_constant();
+    return !flat.operand_pool[inst.first_operand].is_constant();
   };
-  if (std::ranges::none_of(flat.code, is_computed)) return flat;
+  if (!flat.has(Op::Allocate, is_computed)) return flat;
   const Dependence unknown = unknown_at_submit(flat, Regions(flat));
   const auto is_unknown = [&](const Inst& inst) {
     return is_computed(inst) && unknown.varies(flat.operand_pool[inst.first_operand]);
   };
-  if (std::ranges::none_of(flat.code, is_unknown)) return flat;
+  if (!flat.has(Op::Allocate, is_unknown)) return flat;
   return Reserver(flat, ceilings, unknown).run(program);
 }
 

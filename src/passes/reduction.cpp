@@ -54,8 +54,8 @@ Reduction::Reduction(const Function& flat, std::uint32_t begin, std::uint32_t en
 
 std::optional<Reduction> Reduction::of(const Function& flat, const Regions& regions, std::uint32_t region) {
   for (std::uint32_t at = region + 1; at < regions.end(region); ++at) {
-    if (flat.code[at].op == Op::Merge) return Reduction(flat, at, regions.end(at));
-    if (opens_region(flat.code[at].op)) break;
+    if (flat.ops[at] == Op::Merge) return Reduction(flat, at, regions.end(at));
+    if (opens_region(flat.ops[at])) break;
   }
   return std::nullopt;
 }

@@ -44,8 +44,8 @@ class Simplifier : Rewriter {
     index_.reserve(flat.size());
     expressions_.reserve(flat.size());
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
-      if (flat.code[at].op == Op::Set) cells_[flat.operands(at)[0].id].sets.push_back(at);
-      if (is_jump(flat.code[at].op)) is_target_[flat.operands(at)[0].id] = true;
+      if (flat.ops[at] == Op::Set) cells_[flat.operands(at)[0].id].sets.push_back(at);
+      if (is_jump(flat.ops[at])) is_target_[flat.operands(at)[0].id] = true;
     }
   }
 

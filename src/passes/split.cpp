@@ -38,7 +38,7 @@ class Splitter {
       scalar_from = resume;
     };
     for (std::uint32_t at = scalar_from; at < flat_.size(); ++at) {
-      const Op op = flat_.code[at].op;
+      const Op op = flat_.ops[at];
       if (starts_step(at)) {
         const std::uint32_t last = opens_region(op) ? regions_.end(at) : at;
         cut(at, last + 1);
@@ -99,7 +99,7 @@ class Splitter {
 
   /// The region with steps in it that `at` opens, divides or closes, if any.
   [[nodiscard]] std::uint32_t marked_region(std::uint32_t at) const {
-    const Op op = flat_.code[at].op;
+    const Op op = flat_.ops[at];
     const std::uint32_t region = op == Op::Else || op == Op::End ? regions_.parent(at) : at;
     return structure_.holds_steps(region) ? region : Regions::outside;
   }
@@ -113,7 +113,7 @@ class Splitter {
     std::uint32_t piece = 0;
     std::uint32_t next_cut = 0;  // Just past the last step or marker.
     for (std::uint32_t at = 0; at < flat_.size(); ++at) {
-      const Op op = flat_.code[at].op;
+      const Op op = flat_.ops[at];
       const bool cuts = at >= next_cut && (starts_step(at) || marked_region(at) != Regions::outside);
       piece += cuts || at == next_cut ? 1 : 0;
       if (cuts) next_cut = (starts_step(at) && opens_region(op) ? regions_.end(at) : at) + 1;
@@ -149,7 +149,7 @@ class Splitter {
 
   /// Whether an instruction between steps is the device's to run.
   [[nodiscard]] bool is_device_code(std::uint32_t at) const {
-    const Op op = flat_.code[at].op;
+    const Op op = flat_.ops[at];
     if (op == Op::Set) return structure_.device.varies(flat_.operands(at)[0]);
     if (op == Op::Check) return !is_host_check(flat_, structure_.device, at);
     const bool is_value = is_pure(op) || op == Op::Var || op == Op::Get || op == Op::Allocate || op == Op::Output;
@@ -222,7 +222,7 @@ class Splitter {
     // With its arguments in a table, a WHILE node needs no update when they change.
     const bool from_table = is_batch_ || is_in_graph_ || body.parameter_count() > abi::most_direct_arguments;
     const bool cooperates =
-        std::ranges::any_of(body.code, [](const Inst& inst) { return inst.op == Op::Merge || inst.is_spread(); });
+        body.has(Op::Merge) || body.has(Op::For, &Inst::is_spread);
     const bool strides = step.extents.empty() || from_table || cooperates;
     const auto [entry, added] = kernels_.try_emplace({body.digest, gate, strides, from_table}, plan_.kernels.size());
     if (added) plan_.kernels.push_back({std::move(body), gate, strides, from_table});
@@ -235,7 +235,7 @@ class Splitter {
   std::vector<Value> load_earlier_values(Outliner& out, std::uint32_t at, std::uint32_t last) {
     std::vector<Value> cells;
     for (std::uint32_t inside = at; inside < last; ++inside) {
-      if (is_jump(flat_.code[inside].op) || !is_device_code(inside)) continue;
+      if (is_jump(flat_.ops[inside]) || !is_device_code(inside)) continue;
       for (const Value operand : flat_.operands(inside)) {
         if (operand.is_constant() || operand.id >= at || out.map(operand.id)) continue;
         out.map(operand.id) = load_state(out, operand);
@@ -273,7 +273,7 @@ class Splitter {
     const Value whole = out.emit(Op::Block);
     is_step_code_ = true;
     for (std::uint32_t at = loop; at <= last; ++at) {
-      if (is_jump(flat_.code[at].op) && flat_.operands(at)[0].id < loop) {
+      if (is_jump(flat_.ops[at]) && flat_.operands(at)[0].id < loop) {
         leave(out, at, skip, whole);
       } else if (is_device_code(at)) {
         copy(out, at);
@@ -319,7 +319,7 @@ class Splitter {
     is_step_code_ = true;
     for (std::uint32_t inside = at; inside <= last; ++inside) {
       copy(out, inside);
-      must_look = must_look || flat_.code[inside].op == Op::Log;
+      must_look = must_look || flat_.ops[inside] == Op::Log;
     }
     is_step_code_ = false;
     const bool is_first = plan_.kernels.empty() && in_loop_ == 0;
@@ -328,7 +328,7 @@ class Splitter {
 
   void marker(Outliner& out, Value skip, std::uint32_t at, bool is_first) {
     const std::uint32_t region = marked_region(at);
-    const Op op = flat_.code[at].op;
+    const Op op = flat_.ops[at];
     if (op == Op::If) {
       skips::enter_if(out, skip, regions_, at, resolve(out, flat_.operands(at)[0], at));
     } else if (op == Op::Else) {
@@ -354,7 +354,7 @@ class Splitter {
 
   [[nodiscard]] bool is_continued(std::uint32_t loop) const {
     for (std::uint32_t at = loop; at < regions_.end(loop); ++at) {
-      if (flat_.code[at].op == Op::Continue && flat_.operands(at)[0].id == loop) return true;
+      if (flat_.ops[at] == Op::Continue && flat_.operands(at)[0].id == loop) return true;
     }
     return false;
   }
@@ -368,7 +368,7 @@ class Splitter {
     const Value skip = out.named(out.variable(out.read(Type::U32, status, offsetof(abi::Status, skip))), "skip");
     Value piece;
     for (std::uint32_t at = begin; at < stop; ++at) {
-      const Op op = flat_.code[at].op;
+      const Op op = flat_.ops[at];
       if (marked_region(at) != Regions::outside) {
         if (std::exchange(piece, {})) out.end();
         marker(out, skip, at, at == begin);

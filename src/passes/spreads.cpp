@@ -26,7 +26,7 @@ std::vector<SharedSpread> find_shared_spreads(const Function& flat, const Region
   std::vector<SharedSpread> found;
   std::vector<bool> is_invariant;
   for (std::uint32_t at = map + 1; at < regions.end(map); ++at) {
-    if (!flat.code[at].is_spread()) continue;
+    if (flat.ops[at] != Op::For || !flat.code[at].is_spread()) continue;
     if (is_invariant.empty()) is_invariant = find_invariants(flat, regions, map);
     const auto is_own = [&](Value value) { return !value.is_constant() && value.id < at && !is_invariant[value.id]; };
     const std::optional<Reduction> reduction = Reduction::of(flat, regions, at);
@@ -66,7 +66,7 @@ void copy_round(Rewriter& out, const Regions& regions, std::uint32_t spread, Val
 }
 
 void enforce_spread_rules(const Function& flat) {
-  if (std::ranges::none_of(flat.code, &Inst::is_spread)) return;
+  if (!flat.has(Op::For, &Inst::is_spread)) return;
   const Regions regions(flat);
   std::vector<bool> is_reduction(flat.size());
   std::vector<std::uint32_t> open;

@@ -77,7 +77,7 @@ LoopChoice choose(const Content& content, const SplitOptions& options, Location 
 
 std::vector<LoopChoice> choose_strategies(Function& flat, const SplitOptions& options) {
   std::vector<LoopChoice> choices;
-  if (std::ranges::none_of(flat.code, is_loop, &Inst::op)) return choices;
+  if (std::ranges::none_of(flat.ops, is_loop)) return choices;
   const Structure structure(flat, options);
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
     Inst& inst = flat.code[at];

@@ -42,7 +42,7 @@ Function spell_out_steps(Function flat, const SplitOptions& options) {
   const Structure structure(flat, options);
   const auto is_fused = [&](std::uint32_t at) { return structure.loop_around(at) == LoopHint::Persistent; };
   const auto changes = [&](std::uint32_t at) {
-    switch (flat.code[at].op) {
+    switch (flat.ops[at]) {
       case Op::FillMemory:
       case Op::CopyMemory: return !structure.is_native(at);
       case Op::Tally:
@@ -87,24 +87,24 @@ Structure::Structure(const Function& flat, const SplitOptions& options)
       device(device_dependence(flat, regions)),
       flat_(flat),
       only_kernels_(options.only_kernels),
-      steps_(running_count(flat, [&](std::uint32_t at) { return is_step(flat.code[at].op); })),
+      steps_(running_count(flat, [&](std::uint32_t at) { return is_step(flat.ops[at]); })),
       uses_(count_uses(flat)),
       is_left_(flat.size()),
       loop_around_(flat.size()) {
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
-    const Inst& inst = flat.code[at];
-    if (is_loop(inst.op) && (inst.loop().kind == LoopHint::Persistent || inst.loop().kind == LoopHint::Graph)) {
-      std::fill(loop_around_.begin() + at, loop_around_.begin() + regions.end(at) + 1, inst.loop().kind);
+    const LoopHint::Kind kind = is_loop(flat.ops[at]) ? flat.code[at].loop().kind : LoopHint::Plain;
+    if (kind == LoopHint::Persistent || kind == LoopHint::Graph) {
+      std::fill(loop_around_.begin() + at, loop_around_.begin() + regions.end(at) + 1, kind);
       first_device_loop_ = std::min(first_device_loop_, at);
     }
-    if (!is_jump(inst.op)) continue;
+    if (!is_jump(flat.ops[at])) continue;
     const std::uint32_t beyond = regions.parent(flat.operands(at)[0].id);
     for (std::uint32_t left = regions.parent(at); left != beyond; left = regions.parent(left)) is_left_[left] = true;
   }
 }
 
 bool Structure::holds_steps(std::uint32_t at) const {
-  const Op op = flat_.code[at].op;
+  const Op op = flat_.ops[at];
   return opens_region(op) && !is_domain(op) && steps_[regions.end(at)] > steps_[at];
 }
 

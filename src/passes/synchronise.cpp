@@ -194,10 +194,7 @@ class Expander : Rewriter {
 }  // namespace
 
 Function synchronise_lanes(Function flat, Program& program) {
-  if (std::ranges::none_of(flat.code,
-                           [](const Inst& inst) { return needs_whole_group(inst.op) || needs_whole_warp(inst.op); })) {
-    return flat;
-  }
+  if (std::ranges::none_of(flat.ops, [](Op op) { return needs_whole_group(op) || needs_whole_warp(op); })) return flat;
   const Regions regions(flat);
   enforce_barrier_rule(flat, regions);
   return Expander(flat, program).run(deciding_branches(flat, regions));

@@ -91,7 +91,7 @@ Function mark_contended_atomics(Function kernel) {
 }
 
 Function combine_contended_atomics(Function code) {
-  if (std::ranges::none_of(code.code, is_contended)) return code;
+  if (!code.has(Op::Update, is_contended)) return code;
   const std::vector<std::uint32_t> uses = count_uses(code);
   Rewriter out(code);
   for (std::uint32_t at = 0; at < code.size(); ++at) {

@@ -23,8 +23,8 @@ std::vector<std::uint32_t> round_costs(const Function& code) {
   std::vector<std::pair<std::uint32_t, std::uint64_t>> open{{0, 0}};
   for (std::uint32_t at = 0; at < code.size(); ++at) {
     ++open.back().second;
-    if (opens_region(code.code[at].op)) open.emplace_back(at, 0);
-    if (code.code[at].op != Op::End) continue;
+    if (opens_region(code.ops[at])) open.emplace_back(at, 0);
+    if (code.ops[at] != Op::End) continue;
     auto [opener, cost] = open.back();
     open.pop_back();
     if (code.code[opener].op == Op::Loop && code.code[opener].loop().kind != LoopHint::Rounds) {

@@ -42,5 +42,7 @@ struct ThreadCode {
 /// Merges neighbouring reads or writes into the widest that their address allows, testing it where it is unknown.
 /// Afterwards every access is naturally aligned.
 [[nodiscard]] ir::Function merge_accesses(const ir::Function& code);
+/// Whether any accesses could be neighbours. They are seen as such only once equal addresses are one value.
+[[nodiscard]] bool may_hold_runs(const ir::Function& code);
 
 }  // namespace gyre::passes::gpu

@@ -50,8 +50,8 @@ Value float_extremum(Rewriter& out, std::uint32_t at) {
 
 void mark_unchanging_reads(Function& code, const Geometry& geometry) {
   for (std::uint32_t at = 0; at < code.size(); ++at) {
+    if (code.ops[at] != Op::Read || !code.is(code.operands(at)[0], Op::Pointer)) continue;
     Inst& inst = code.code[at];
-    if (inst.op != Op::Read || !code.is(code.operands(at)[0], Op::Pointer)) continue;
     // What one step of a persistent kernel only reads, another may write.
     const bool is_read_only =
         code[code.operands(at)[0]].immediate == static_cast<std::uint64_t>(Use::Reads) && geometry.least_threads == 0;
@@ -65,7 +65,7 @@ void mark_unchanging_reads(Function& code, const Geometry& geometry) {
 
 Function expand_memory_ops(Function code, const Geometry& geometry) {
   mark_unchanging_reads(code, geometry);
-  if (!code.has(Op::Private) && !code.has(Op::Shared) && std::ranges::none_of(code.code, is_float_extremum))
+  if (!code.has(Op::Private) && !code.has(Op::Shared) && !code.has(Op::Update, is_float_extremum))
     return code;
   const Regions regions(code);
   std::uint32_t in_own_loop_until = 0;

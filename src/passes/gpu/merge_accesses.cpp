@@ -152,6 +152,12 @@ class Merger : Rewriter {
 
 }  // namespace
 
+bool may_hold_runs(const Function& code) {
+  // All but the first of a run lie past its address.
+  const auto is_displaced = [](const Inst& inst) { return inst.access().displacement != 0; };
+  return code.has(Op::Read, is_displaced) || code.has(Op::Write, is_displaced);
+}
+
 Function merge_accesses(const Function& code) { return Merger(code).run(); }
 
 }  // namespace gyre::passes::gpu

@@ -59,6 +59,7 @@ std::uint32_t choose_width(const std::vector<Stream>& streams, std::size_t cost,
 
 Streams find_streams(const Function& kernel, const Regions& regions, std::uint32_t map, std::uint32_t only_width) {
   Streams found;
+  found.strides.reserve(regions.end(map));
   for (std::uint32_t at = 0; at < regions.end(map); ++at) found.strides.push_back(stride_of(kernel, found, at, map));
 
   struct Candidate {

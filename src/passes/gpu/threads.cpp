@@ -77,7 +77,7 @@ void ThreadWriter::copy_invariants(std::uint32_t until) {
 /// Copies the instructions of the body that `chosen` leaves to it, for the iteration at `indices`.
 void ThreadWriter::body(std::span<const Value> indices, const std::function<bool(std::uint32_t)>& chosen) {
   for (std::uint32_t at = domain_ + 1; at < regions.end(domain_); ++at) {
-    const Op op = source.code[at].op;
+    const Op op = source.ops[at];
     if (op == Op::Index) {
       replace(at, indices[source.code[at].immediate]);
     } else if (op == Op::Merge) {
@@ -92,10 +92,10 @@ void ThreadWriter::groups() {
   const Value lane =
       apply(Op::Min, special(Special::Thread), source.code[domain_].immediate - 1);  // Tells `simplify` its range.
   const Value first = block_number();
-  const auto code = std::span(source.code).subspan(domain_, regions.end(domain_) - domain_);
+  const auto ops = std::span(source.ops).subspan(domain_, regions.end(domain_) - domain_);
   share(first, extents_[0], u32(1), [&](Value group) {
     // The last group's readers must be done before this one writes the same shared memory.
-    if (std::ranges::count(code, Op::Shared, &Inst::op) != 0)
+    if (std::ranges::count(ops, Op::Shared) != 0)
       when(apply(Op::Ne, {group, first}), [&] { emit(Op::Barrier); });
     body(std::array{group, lane});
   });
@@ -125,7 +125,7 @@ void ThreadWriter::map() {
 }
 
 ThreadCode assign_threads(const Kernel& kernel) {
-  const bool spreads = std::ranges::any_of(kernel.body.code, &Inst::is_spread);
+  const bool spreads = kernel.body.has(Op::For, &Inst::is_spread);
   std::optional<Function> changed;
   if (spreads || kernel.body.has(Op::Update))
     changed = mark_contended_atomics(spreads ? expand_loops_around_spreads(kernel.body) : kernel.body);
