@@ -1,5 +1,7 @@
 #include "ir/builder.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 
 #include "ir/evaluate.hpp"
@@ -12,6 +14,13 @@ namespace {
 
 std::uint64_t natural_access(Type type, std::uint32_t displacement, AtomicOp op = {}, Order order = {}) {
   return pack(Access{displacement, static_cast<std::uint8_t>(type.size()), op, order});
+}
+
+/// A large program's code is often fresh memory, where a fault for each small page costs as much as a pass does.
+void prefer_huge_pages(void* begin, std::size_t bytes) {
+  constexpr std::size_t huge_page = 2U << 20;
+  if (std::align(huge_page, huge_page, begin, bytes) != nullptr)
+    madvise(begin, bytes - bytes % huge_page, MADV_HUGEPAGE);
 }
 
 }  // namespace
@@ -163,6 +172,7 @@ Value Builder::update(AtomicOp op, Order order, Type type, Value address, std::u
 void Builder::reserve(std::size_t instructions) {
   const std::size_t with_additions = instructions + instructions / 8 + 256;
   function.code.reserve(with_additions);
+  prefer_huge_pages(function.code.data(), function.code.capacity() * sizeof(Inst));
   function.ops.reserve(with_additions);
   function.operand_pool.reserve(3 * with_additions);
 }

@@ -53,8 +53,8 @@ bool Dependence::sweep(const Function& flat, const Regions& regions, const std::
       varies_[at] = varies_[flat.operands(at)[0].id] = again = true;
     } else if (roles[at] != Role::NeverVaries) {
       const bool is_left = left_by_[at] != Value::none;
-      varies_[at] =
-          varies_[at] || roles[at] == Role::Varies || any_varies(flat.operands(at)) || is_left || (conditional && is_loop(op));
+      varies_[at] = varies_[at] || roles[at] == Role::Varies || any_varies(flat.operands(at)) || is_left ||
+                    (conditional && is_loop(op));
       if (varies_[at] && opens_region(op)) condition_on(is_left ? left_by_[at] : at, at);
     }
   }

@@ -76,9 +76,7 @@ class Reserver : Rewriter {
 }  // namespace
 
 Function reserve_arrays(Function flat, const Ceilings& ceilings, const Program& program) {
-  const auto is_computed = [&](const Inst& inst) {
-    return !flat.operand_pool[inst.first_operand].is_constant();
-  };
+  const auto is_computed = [&](const Inst& inst) { return !flat.operand_pool[inst.first_operand].is_constant(); };
   if (!flat.has(Op::Allocate, is_computed)) return flat;
   const Dependence unknown = unknown_at_submit(flat, Regions(flat));
   const auto is_unknown = [&](const Inst& inst) {

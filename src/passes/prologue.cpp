@@ -18,8 +18,7 @@ Dependence analyse(const Function& flat, const Regions& regions, bool host_runs_
   return {flat, regions, [&](std::uint32_t at) {
             if (at < on_device_until) return Role::Varies;
             const Op op = flat.ops[at];
-            while (next_effect < at || (next_effect < flat.size() && !has_effect(flat.ops[next_effect])))
-              ++next_effect;
+            while (next_effect < at || (next_effect < flat.size() && !has_effect(flat.ops[next_effect]))) ++next_effect;
             const bool only_computes = is_loop(op) && next_effect >= regions.end(at);
             if (is_domain(op) || (only_computes && !host_runs_loops)) {
               on_device_until = regions.end(at);

@@ -221,8 +221,7 @@ class Splitter {
     body.digest = digest_of(body);
     // With its arguments in a table, a WHILE node needs no update when they change.
     const bool from_table = is_batch_ || is_in_graph_ || body.parameter_count() > abi::most_direct_arguments;
-    const bool cooperates =
-        body.has(Op::Merge) || body.has(Op::For, &Inst::is_spread);
+    const bool cooperates = body.has(Op::Merge) || body.has(Op::For, &Inst::is_spread);
     const bool strides = step.extents.empty() || from_table || cooperates;
     const auto [entry, added] = kernels_.try_emplace({body.digest, gate, strides, from_table}, plan_.kernels.size());
     if (added) plan_.kernels.push_back({std::move(body), gate, strides, from_table});

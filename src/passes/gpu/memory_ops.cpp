@@ -65,8 +65,7 @@ void mark_unchanging_reads(Function& code, const Geometry& geometry) {
 
 Function expand_memory_ops(Function code, const Geometry& geometry) {
   mark_unchanging_reads(code, geometry);
-  if (!code.has(Op::Private) && !code.has(Op::Shared) && !code.has(Op::Update, is_float_extremum))
-    return code;
+  if (!code.has(Op::Private) && !code.has(Op::Shared) && !code.has(Op::Update, is_float_extremum)) return code;
   const Regions regions(code);
   std::uint32_t in_own_loop_until = 0;
   Rewriter out(code);

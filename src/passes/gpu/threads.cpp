@@ -95,8 +95,7 @@ void ThreadWriter::groups() {
   const auto ops = std::span(source.ops).subspan(domain_, regions.end(domain_) - domain_);
   share(first, extents_[0], u32(1), [&](Value group) {
     // The last group's readers must be done before this one writes the same shared memory.
-    if (std::ranges::count(ops, Op::Shared) != 0)
-      when(apply(Op::Ne, {group, first}), [&] { emit(Op::Barrier); });
+    if (std::ranges::count(ops, Op::Shared) != 0) when(apply(Op::Ne, {group, first}), [&] { emit(Op::Barrier); });
     body(std::array{group, lane});
   });
 }
