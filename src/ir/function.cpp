@@ -112,11 +112,15 @@ FunctionPtr seal(Function function) {
   return std::make_shared<const Function>(std::move(function));
 }
 
-Regions::Regions(const Function& function) : around_(function.size() + 1) {
+Regions::Regions(const Function& function) {
+  const std::span<const Op> ops = function.ops;
+  const auto shapes_regions = [](Op op) { return info(op).effect >= Effect::Opens; };
+  around_.reserve(ops.size() + 1);
   std::uint32_t open = 0;
-  std::uint32_t at = 0;
-  for (const Op op : function.ops) {
-    around_[at] = open;
+  for (auto next = ops.begin(); (next = std::find_if(next, ops.end(), shapes_regions)) != ops.end(); ++next) {
+    const Op op = *next;
+    const auto at = static_cast<std::uint32_t>(next - ops.begin());
+    around_.resize(at + 1, open);
     if (opens_region(op)) {
       open = static_cast<std::uint32_t>(regions_.size());
       regions_.push_back({at});
@@ -128,8 +132,8 @@ Regions::Regions(const Function& function) : around_(function.size() + 1) {
       if (region.middle == outside) region.middle = at;
       open = around_[region.opener];
     }
-    ++at;
   }
+  around_.resize(ops.size() + 1, open);
 }
 
 std::vector<std::uint32_t> count_uses(const Function& function) {

@@ -352,6 +352,7 @@ class Simplifier : Rewriter {
     const Cell& cell = cells_[variable];
     if (cell.sets.empty()) return cell.content;
     if (cell.depth >= scopes_.size() || scopes_[cell.depth].serial != cell.serial) return {};
+    if (cell.depth + 1 == scopes_.size()) return cell.content;
     const auto next_set = std::ranges::upper_bound(cell.sets, at);
     for (std::size_t depth = cell.depth + 1; next_set != cell.sets.end() && depth < scopes_.size(); ++depth) {
       const std::uint32_t opener = scopes_[depth].opener;
