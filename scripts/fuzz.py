@@ -47,7 +47,8 @@ def npy_files() -> Iterable[bytes]:
 
 
 def tables() -> Iterable[bytes]:
-    for text in (b"1, 0x2, 3\n", b'\xef\xbb\xbfTitle\r\na;b;c\r\n"1.5";-2e3;nan # note\r\n', b"[true\tfalse 1]"):
+    exported = b'\xef\xbb\xbfTitle\r\na;b;c\r\n"1.5";-2e3;nan # note\r\n'
+    for text in (b"1, 0x2, 3\n", exported, b"[true\tfalse 1]", b"-0 -nan -inf\n"):
         yield from (choice + text for choice in ELEMENT_CHOICES)
 
 

@@ -36,7 +36,7 @@ def refusal(gyre, name, element="f64"):
 
 
 @pytest.mark.parametrize(("element", "dtype"), TYPES.items())
-def test_every_format_keeps_every_bit(gyre, element, dtype):
+def test_every_format_keeps_every_bit_of_a_number(gyre, element, dtype):
     random = np.random.default_rng(2)
     x = random.integers(0, 2 if dtype == "?" else 256, 800, np.uint8).view(dtype)
     x = x[x == x]
@@ -46,6 +46,17 @@ def test_every_format_keeps_every_bit(gyre, element, dtype):
         gyre("run", "p.gyre", f"keep<{element}>", f"x={source}", "--out", f"x={target}", "--device", "cpu")
     back = np.load(gyre.folder / "4.npy")
     assert back.dtype == x.dtype and back.tobytes() == x.tobytes()
+
+
+@pytest.mark.parametrize("element", ["f16", "f32", "f64"])
+def test_text_spells_all_nans_alike_and_binary_formats_keep_their_bits(gyre, element):
+    x = np.array([np.nan, -np.nan, np.nan], TYPES[element])
+    x.view(f"u{x.itemsize}")[2] += 1
+    np.save(gyre.folder / "x.npy", x)
+    for target in ["y.csv", "y.bin", "y.npy"]:
+        gyre("run", "p.gyre", f"keep<{element}>", "x=x.npy", "--out", f"x={target}", "--device", "cpu")
+    assert (gyre.folder / "y.csv").read_text() == "nan\n" * 3
+    assert (gyre.folder / "y.bin").read_bytes() == np.load(gyre.folder / "y.npy").tobytes() == x.tobytes()
 
 
 def test_npy_of_any_order_shape_or_fitting_type(gyre):

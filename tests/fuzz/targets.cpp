@@ -1,5 +1,6 @@
 // libFuzzer targets for all that Gyre reads. GYRE_FUZZ_TARGET chooses one; scripts/fuzz.py seeds and runs them.
 // Any input may be refused with an Error. All else is a finding: a crash, another exception, or an internal error.
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <map>
@@ -46,13 +47,26 @@ Type take_element(std::string_view& bytes) {
   return choice > Type::F64 ? Type::array(Type::I16, 3) : static_cast<Type::Kind>(choice);
 }
 
+/// Text has one spelling for all NaNs, whatever their sign and payload.
+std::string kept_by_text(HostArray array) {
+  for (std::size_t start = 0; start < array.bytes.size(); start += array.element.size()) {
+    for_each_scalar(array.element, start, [&](Type type, std::size_t offset) {
+      if (!type.is_float() || !std::isnan(to_double(type, load_bits(type, &array.bytes[offset])))) return;
+      const std::uint64_t plain = from_double(type, std::nan(""));
+      std::memcpy(&array.bytes[offset], &plain, type.size());
+    });
+  }
+  return array.bytes;
+}
+
 /// What was read must come back from the file that it is written to.
 void array_file(const std::string& path, std::string_view bytes) {
   const Type element = take_element(bytes);
   const HostArray array = read_array(saved(path, bytes), element);
   write_array(path, array);
+  const std::string kept = path.ends_with(".npy") ? array.bytes : kept_by_text(array);
   try {
-    require(read_array(path, element).bytes == array.bytes, "an array changed on its way through a file");
+    require(read_array(path, element).bytes == kept, "an array changed on its way through a file");
   } catch (const Error& error) {
     require(false, error.what());
   }
