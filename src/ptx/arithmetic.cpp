@@ -113,7 +113,7 @@ Operand compare(Assembler& out, const PureOp& pure) {
 Operand float_op(Assembler& out, const PureOp& pure) {
   const Type type = pure.operand;
   const std::string_view suffix = arithmetic(type);
-  const auto run = [&](std::string_view name) { return out.make(type, concat(name, suffix), join(pure.in)); };
+  const auto run = [&](std::string_view name) { return out.make(type, concat(name, suffix), listed(pure.in)); };
   const auto whole = [&](std::string_view mode, const Operand& value) {
     return out.make(type, concat("cvt", mode, suffix, suffix), value);
   };
@@ -150,14 +150,14 @@ Operand float_op(Assembler& out, const PureOp& pure) {
 /// An f32 has more than twice a half's digits, so its rounding never changes the half's, except in an fma.
 Operand half_op(Assembler& out, const PureOp& pure) {
   if (pure.op == Op::Fma && (pure.operand == Type::F16 || out.target >= 80)) {
-    return out.make(pure.result, concat("fma.rn.", pure.operand), join(pure.in));
+    return out.make(pure.result, concat("fma.rn.", pure.operand), listed(pure.in));
   }
   std::vector<Operand> wide;
   for (const Operand& value : pure.in) wide.push_back(widen_half(out, pure.operand, value));
   const PureOp widened{pure.op, Type::F32, Type::F32, wide, {}};
   if (ir::is_comparison(pure.op)) return compare(out, widened);
   return round_to_half(out, pure.result,
-                       pure.op == Op::Fma ? rounded_to_odd(out, "fma", ".f32", join(wide)) : float_op(out, widened));
+                       pure.op == Op::Fma ? rounded_to_odd(out, "fma", ".f32", listed(wide)) : float_op(out, widened));
 }
 
 /// A u32 or u64 divided by a constant above 0, by Granlund and Montgomery's "Division by Invariant Integers using
@@ -226,7 +226,7 @@ Operand shift(Assembler& out, const PureOp& pure) {
   const unsigned size = width(type);
   const Operand& value = pure.in[0];
   const Operand count =
-      pure.last_bits ? concat(*pure.last_bits % size)
+      pure.last_bits ? Operand(*pure.last_bits % size)
                      : out.make(Type::U32, "and.b32",
                                 size == 64 ? out.make(Type::U32, "cvt.u32.u64", pure.in[1]) : pure.in[1], size - 1);
   if (pure.op == Op::Shr) return out.make(type, concat("shr", arithmetic(type)), value, count);

@@ -5,7 +5,7 @@
 namespace gyre::ptx {
 namespace {
 
-constexpr std::array<std::string_view, 4> prefixes{"%p", "%h", "%r", "%d"};
+constexpr std::array banks{'p', 'h', 'r', 'd'};
 constexpr std::array<std::string_view, 4> classes{".pred", ".b16", ".b32", ".b64"};
 
 std::size_t class_of(Type type) {
@@ -16,14 +16,15 @@ std::size_t class_of(Type type) {
 
 }  // namespace
 
-Operand Assembler::fresh(Type type) { return concat(prefixes[class_of(type)], counts_[class_of(type)]++); }
+Operand Assembler::fresh(Type type) { return {banks[class_of(type)], counts_[class_of(type)]++}; }
 
 Operand Assembler::constant(Type type, std::uint64_t value) {
   if (class_of(type) < 2) return make(type, concat("mov", bits(type)), value);
-  if (type.is_signed()) return concat(sign_extend(type, value));
-  if (type.is_integer()) return concat(value);
+  if (type.is_signed()) return Operand(sign_extend(type, value));
+  if (type.is_integer()) return Operand(value);
   const std::uint64_t big_endian = __builtin_bswap64(value << (64 - width(type)));
-  return concat(type == Type::F32 ? "0f" : "0d", hex({reinterpret_cast<const char*>(&big_endian), type.size()}));
+  return Operand(
+      concat(type == Type::F32 ? "0f" : "0d", hex({reinterpret_cast<const char*>(&big_endian), type.size()})));
 }
 
 void Assembler::move(Type type, const Operand& to, const Operand& from) { op(concat("mov", bits(type)), to, from); }
@@ -31,9 +32,15 @@ void Assembler::move(Type type, const Operand& to, const Operand& from) { op(con
 std::string Assembler::declarations() const {
   std::string out;
   for (std::size_t i = 0; i < counts_.size(); ++i) {
-    if (counts_[i] != 0) append(out, "\t.reg ", classes[i], ' ', prefixes[i], '<', counts_[i], ">;\n");
+    if (counts_[i] != 0) append(out, "\t.reg ", classes[i], " %", banks[i], '<', counts_[i], ">;\n");
   }
   return out;
+}
+
+std::string listed(std::span<const Operand> operands) {
+  std::string list;
+  for (const Operand& operand : operands) append(list, list.empty() ? "" : ", ", operand);
+  return list;
 }
 
 std::string_view arithmetic(Type type) {

@@ -4,12 +4,10 @@
 #include <string>
 
 #include "gyre/type.hpp"
+#include "ptx/text.hpp"
 #include "support/text.hpp"
 
 namespace gyre::ptx {
-
-/// A register or an immediate. Integers below 32 bits are held in 32, extended as their sign requires.
-using Operand = std::string;
 
 /// Writes the instructions of one kernel, and counts its registers.
 class Assembler {
@@ -22,10 +20,10 @@ class Assembler {
 
   template <class... Operands>
   void op(std::string_view instruction, const Operands&... operands) {
-    append(text, '\t', instruction);
-    [[maybe_unused]] std::string_view separator = " ";
-    ((append(text, separator, operands), separator = ", "), ...);
-    text += ";\n";
+    text.append('\t', instruction);
+    [[maybe_unused]] bool is_first = true;
+    ((is_first ? text.append(' ', operands) : text.append(',', ' ', operands), is_first = false), ...);
+    text.append(';', '\n');
   }
   /// Runs `instruction` into a new register.
   template <class... Operands>
@@ -39,12 +37,14 @@ class Assembler {
   [[nodiscard]] std::string declarations() const;
 
   const int target;
-  std::string text;
+  Text text;
 
  private:
   std::array<std::size_t, 4> counts_{};
 };
 
+/// "%r1, %r2".
+[[nodiscard]] std::string listed(std::span<const Operand> operands);
 /// The suffix for arithmetic on the register that holds a type: ".s32" for an i8.
 [[nodiscard]] std::string_view arithmetic(Type type);
 /// The suffix for moving that register: ".b32".

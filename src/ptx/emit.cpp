@@ -30,8 +30,8 @@ class KernelEmitter {
     if (threads > always_fits) append(text, ".maxntid ", threads, ", 1, 1\n");
     text += "{\n";
     if (private_bytes_ != 0) append(text, "\t.local .align 16 .b8 own[", private_bytes_, "];\n");
-    out_.text += "\tret;\n}\n";
-    append(text, out_.declarations(), out_.text);
+    out_.text.append("\tret;\n}\n");
+    append(text, out_.declarations(), out_.text.view());
   }
 
  private:
@@ -48,7 +48,7 @@ class KernelEmitter {
   Operand pure(Op op, Type result, Type from, const Operand& value) {
     return emit_pure(out_, {op, result, from, {&value, 1}, {}});
   }
-  void label(char kind, std::uint32_t region) { append(out_.text, kind, region, ":\n"); }
+  void label(char kind, std::uint32_t region) { out_.text.append(kind, region, ":\n"); }
 
   Operand parameter() {
     const Type type = stored_type(inst().type);
@@ -62,7 +62,7 @@ class KernelEmitter {
   struct Address {
     std::string guard;  ///< "@%p1 ", or empty.
     std::string_view space;
-    Operand operand;
+    std::string operand;
   };
 
   Address address() {
@@ -84,8 +84,8 @@ class KernelEmitter {
   }
 
   static std::string vector_suffix(std::size_t count) { return count == 1 ? "" : concat(".v", count); }
-  static Operand vector(const std::vector<Operand>& words) {
-    return words.size() == 1 ? words[0] : concat('{', join(words), '}');
+  static std::string vector(const std::vector<Operand>& words) {
+    return words.size() == 1 ? listed(words) : concat('{', listed(words), '}');
   }
 
   Operand read() {
@@ -123,18 +123,18 @@ class KernelEmitter {
                                                                                           : arithmetic(type);
     const std::string_view name =
         access.atomic == AtomicOp::Exchange ? "exch" : atomic_names[static_cast<std::size_t>(access.atomic)];
-    std::vector<Operand> in{where.operand};
-    for (std::size_t i = 3; i < inst().operand_count; ++i) in.push_back(operand(i));
+    std::string in = where.operand;
+    for (std::size_t i = 3; i < inst().operand_count; ++i) append(in, ", ", operand(i));
     const bool acquires = access.order == Order::Acquire || access.order == Order::AcqRel;
     if (uses_[at_] == 0 && access.atomic <= AtomicOp::Xor && !acquires) {
-      out_.op(concat(where.guard, "red", ordering, '.', name, suffix), join(in));
+      out_.op(concat(where.guard, "red", ordering, '.', name, suffix), in);
       return "";
     }
     Operand old = destination(type, where);
     out_.op(
         concat(where.guard,
                access.atomic == AtomicOp::Load ? concat("ld", ordering) : concat("atom", ordering, '.', name), suffix),
-        old, join(in));
+        old, in);
     return old;
   }
 
