@@ -5,6 +5,7 @@
 #include "api/content.hpp"
 #include "cuda/generate.hpp"
 #include "ir/builder.hpp"
+#include "ir/digest.hpp"
 #include "ir/print.hpp"
 #include "lang/stdlib.hpp"
 #include "support/files.hpp"
@@ -122,7 +123,7 @@ std::string Module::digest() const {
   while (!unvisited.empty()) {
     const ir::Function* function = unvisited.back();
     unvisited.pop_back();
-    if (!digests.insert(function->digest).second) continue;
+    if (!digests.insert(ir::sealed_digest(*function)).second) continue;
     for (const ir::FunctionPtr& callee : function->callees) unvisited.push_back(callee.get());
   }
   Packer all;

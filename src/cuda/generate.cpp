@@ -47,7 +47,7 @@ Digest program_key(std::span<const passes::Kernel> kernels, int target) {
   Packer key;
   key.part("program to PTX").part(compiler_digest).number(static_cast<std::uint64_t>(target)).number(ir::warp_size);
   for (const passes::Kernel& source : kernels) {
-    key.part(source.body.digest.view()).number(static_cast<std::uint64_t>(source.gate)).number(source.strides ? 1 : 0);
+    key.part(source.digest.view()).number(static_cast<std::uint64_t>(source.gate)).number(source.strides ? 1 : 0);
     key.number(source.from_table ? 1 : 0);
   }
   return key.digest();

@@ -2,56 +2,10 @@
 
 #include <algorithm>
 
+#include "ir/digest.hpp"
 #include "ir/verify.hpp"
 
 namespace gyre::ir {
-namespace {
-
-void pack_composite(Packer& out, Type type);
-
-void pack_type(Packer& out, Type type) {
-  out.number(type.kind());
-  if (type.kind() > Type::F64) pack_composite(out, type);
-}
-
-void pack_composite(Packer& out, Type type) {
-  out.number(type.count()).number(type.is_mutable() ? 1 : 0).number(type.fields().size());
-  // A field is described by its size alone: nested structs would otherwise cost as much as all their scalars.
-  for (const Field& field : type.fields()) out.number(field.type.kind()).number(field.type.size());
-  pack_type(out, type.element());
-}
-
-/// An instruction is named by its distance from `user`, which mostly takes one byte.
-void pack_value(Packer& out, const Function& function, Value value, std::uint32_t user) {
-  if (!value.is_constant()) {
-    out.number(user - value.id);
-    return;
-  }
-  const Constant constant = function.constant(value);
-  pack_type(out.number(0), constant.type);
-  if (constant.type.is_scalar()) {
-    out.number(constant.bits);
-  } else {
-    out.part(function.texts[constant.bits]);
-  }
-}
-
-void pack_immediate(Packer& out, const Function& function, const Inst& inst) {
-  if (inst.op == Op::Call) {
-    out.part(function.callees[inst.immediate]->digest.view());
-  } else if (inst.op == Op::Assert || inst.op == Op::Print) {
-    const std::size_t texts = inst.op == Op::Assert ? 1 : inst.operand_count + 1;
-    for (std::size_t i = 0; i < texts; ++i) out.part(function.texts[inst.immediate + i]);
-  } else if (inst.op == Op::Foreign) {
-    const ForeignKernel& kernel = *function.foreign[inst.immediate];
-    out.part(kernel.ptx).part(kernel.name).number(kernel.threads).number(kernel.shared_bytes);
-    out.number(kernel.cooperative ? 1 : 0);
-  } else {
-    out.number(inst.immediate);
-  }
-}
-
-}  // namespace
 
 bool Function::has(Op op) const { return std::ranges::find(ops, op) != ops.end(); }
 
@@ -86,29 +40,9 @@ std::optional<Op> Function::builtin_combiner(Value combined) const {
   return is_plain ? std::optional(op) : std::nullopt;
 }
 
-Digest digest_of(const Function& function) {
-  Packer out;
-  out.number(static_cast<std::uint64_t>(function.kind));
-  for (const bool flag : {function.liberties.approximates, function.liberties.fuses, function.is_builtin})
-    out.number(flag ? 1 : 0);
-  pack_type(out, function.returns);
-  for (const std::vector<Value>* list : {&function.defaults, &function.results}) {
-    out.number(list->size());
-    for (const Value value : *list) pack_value(out, function, value, function.size());
-  }
-  for (std::uint32_t at = 0; at < function.size(); ++at) {
-    const Inst& inst = function.code[at];
-    pack_type(out.number(static_cast<std::uint64_t>(inst.op)), inst.type);
-    out.number(inst.operand_count);
-    for (const Value operand : function.operands(at)) pack_value(out, function, operand, at);
-    pack_immediate(out, function, inst);
-  }
-  return out.digest();
-}
-
 FunctionPtr seal(Function function) {
   verify(function, function.name);
-  function.digest = digest_of(function);
+  function.digest_memo = std::make_shared<DigestMemo>();
   return std::make_shared<const Function>(std::move(function));
 }
 

@@ -10,7 +10,6 @@
 
 #include "ir/ops.hpp"
 #include "ir/source.hpp"
-#include "support/hash.hpp"
 
 namespace gyre::ir {
 
@@ -64,6 +63,7 @@ struct ForeignKernel {
 enum class FunctionKind : std::uint8_t { Function, Kernel, Pipeline };
 
 struct Function;
+struct DigestMemo;
 using FunctionPtr = std::shared_ptr<const Function>;
 
 /// Structured code in one flat array: a region is the instructions between one that opens it and its End.
@@ -89,7 +89,7 @@ struct Function {
   std::vector<FunctionPtr> callees;
   std::vector<std::shared_ptr<const ForeignKernel>> foreign;
   std::vector<std::shared_ptr<const Source>> sources;
-  Digest digest;  ///< Set by seal().
+  std::shared_ptr<DigestMemo> digest_memo;  ///< Set by seal().
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(ops.size()); }
   [[nodiscard]] std::uint32_t parameter_count() const { return static_cast<std::uint32_t>(defaults.size()); }
@@ -130,9 +130,7 @@ struct Function {
   [[nodiscard]] std::span<const Value> place(std::uint32_t at) const;
 };
 
-/// Covers what the code does: not its name, the names of its values, or where it was written.
-[[nodiscard]] Digest digest_of(const Function& function);
-/// Verifies and hashes a finished function.
+/// Verifies a finished function, which nothing may change from then on.
 [[nodiscard]] FunctionPtr seal(Function function);
 
 /// The nesting of a function's regions, by position.

@@ -2,6 +2,7 @@
 
 #include "gyre/loops.hpp"
 #include "passes/program.hpp"
+#include "support/hash.hpp"
 
 namespace gyre::passes {
 
@@ -74,6 +75,7 @@ enum class Gate : std::uint8_t {
 struct Kernel {
   /// Straight scalar code for one thread, or code that ends in one Map, Groups or Persist region.
   ir::Function body;
+  Digest digest;  ///< Of the body.
   Gate gate = Gate::All;
   /// Whether it must cover its domain under any grid, since the host does not size one for it. The loop that this
   /// takes costs the driver's compiler a third more time on a small kernel.

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "ir/builder.hpp"
+#include "ir/digest.hpp"
 #include "passes/passes.hpp"
 #include "passes/prologue.hpp"
 #include "passes/skips.hpp"
@@ -218,13 +219,13 @@ class Splitter {
 
   void add_launch(Outliner& out, Step step, Gate gate) {
     Function body = verified(std::move(out.function), "split");
-    body.digest = digest_of(body);
+    const Digest digest = digest_of(body);
     // With its arguments in a table, a WHILE node needs no update when they change.
     const bool from_table = is_batch_ || is_in_graph_ || body.parameter_count() > abi::most_direct_arguments;
     const bool cooperates = body.has(Op::Merge) || body.has(Op::For, &Inst::is_spread);
     const bool strides = step.extents.empty() || from_table || cooperates;
-    const auto [entry, added] = kernels_.try_emplace({body.digest, gate, strides, from_table}, plan_.kernels.size());
-    if (added) plan_.kernels.push_back({std::move(body), gate, strides, from_table});
+    const auto [entry, added] = kernels_.try_emplace({digest, gate, strides, from_table}, plan_.kernels.size());
+    if (added) plan_.kernels.push_back({std::move(body), digest, gate, strides, from_table});
     step.kernel = entry->second;
     step.arguments = std::move(out.arguments);
     plan_.steps.push_back(std::move(step));

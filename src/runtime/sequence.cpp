@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/builder.hpp"
+#include "ir/digest.hpp"
 #include "runtime/binding.hpp"
 #include "runtime/internals.hpp"
 #include "support/checked.hpp"
