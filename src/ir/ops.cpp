@@ -17,20 +17,6 @@ std::optional<Op> find_op(Form form, std::string_view spelling) {
   return std::nullopt;
 }
 
-bool accepts(Rule rule, Type operand) {
-  switch (rule) {
-    case Rule::Number:
-    case Rule::Order: return operand.is_number();
-    case Rule::Integer: return operand.is_integer();
-    case Rule::Bits: return operand.is_integer() || operand == Type::Bool;
-    case Rule::Float: return operand.is_float();
-    case Rule::Single: return operand == Type::F32;
-    case Rule::Equality:
-    case Rule::Own: break;
-  }
-  return operand.is_scalar();
-}
-
 std::string_view describe(Rule rule) {
   switch (rule) {
     case Rule::Number:

@@ -207,8 +207,21 @@ constexpr bool is_access(Op op) { return op == Op::Read || op == Op::Write || op
 constexpr bool needs_whole_warp(Op op) { return op >= Op::WarpBarrier && op <= Op::WarpScan; }
 constexpr bool needs_whole_group(Op op) { return (op >= Op::Barrier && op <= Op::Broadcast) || op == Op::Shared; }
 
+constexpr bool accepts(Rule rule, Type operand) {
+  switch (rule) {
+    case Rule::Number:
+    case Rule::Order: return operand.is_number();
+    case Rule::Integer: return operand.is_integer();
+    case Rule::Bits: return operand.is_integer() || operand == Type::Bool;
+    case Rule::Float: return operand.is_float();
+    case Rule::Single: return operand == Type::F32;
+    case Rule::Equality:
+    case Rule::Own: break;
+  }
+  return operand.is_scalar();
+}
+
 [[nodiscard]] std::optional<Op> find_op(Form form, std::string_view spelling);
-[[nodiscard]] bool accepts(Rule rule, Type operand);
 /// What `rule` accepts, for a message: "integers".
 [[nodiscard]] std::string_view describe(Rule rule);
 /// Whether every value of `from` is also one of `to`, both being integers.

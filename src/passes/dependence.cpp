@@ -32,7 +32,9 @@ bool Dependence::sweep(const Function& flat, const Regions& regions, const std::
     const Op op = flat.ops[at];
     const bool conditional = at < until;
     cause_[at] = conditional ? cause : Value::none;
-    if (is_jump(op)) {
+    if (is_pure(op) && roles[at] == Role::Varies) {
+      varies_[at] = true;
+    } else if (is_jump(op)) {
       if (!conditional) continue;
       const std::uint32_t target = flat.operands(at)[0].id;
       const std::uint32_t why = cause > target ? at : cause;

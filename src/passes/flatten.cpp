@@ -65,6 +65,7 @@ Function Flattener::run() {
 
 void Flattener::survey() {
   for (std::uint32_t at = 0; at < source.size(); ++at) {
+    if (is_pure(source.ops[at])) continue;
     const Inst& inst = source.code[at];
     const std::span<const Value> in = source.operands(at);
     if (inst.type.is_aggregate() && inst.type.scalar_count() > most_registers) needs_memory_[at] = true;

@@ -40,11 +40,11 @@ bool commutes(Op op) {
 class Simplifier : Rewriter {
  public:
   Simplifier(const Function& flat, Extent extent)
-      : Rewriter(flat), regions_(flat), extent_(extent), is_target_(flat.size()) {
+      : Rewriter(flat), regions_(flat), extent_(extent), cell_numbers_(flat.size()), is_target_(flat.size()) {
     index_.reserve(flat.size());
     expressions_.reserve(flat.size());
     for (std::uint32_t at = 0; at < flat.size(); ++at) {
-      if (flat.ops[at] == Op::Set) cells_[flat.operands(at)[0].id].sets.push_back(at);
+      if (flat.ops[at] == Op::Set) cell_of(flat.operands(at)[0].id).sets.push_back(at);
       if (is_jump(flat.ops[at])) is_target_[flat.operands(at)[0].id] = true;
     }
   }
@@ -340,8 +340,17 @@ class Simplifier : Rewriter {
     return closed;
   }
 
+  Cell& cell_of(std::uint32_t variable) {
+    std::uint32_t& number = cell_numbers_[variable];
+    if (number == 0) {
+      cells_.emplace_back();
+      number = static_cast<std::uint32_t>(cells_.size());
+    }
+    return cells_[number - 1];
+  }
+
   void remember(std::uint32_t variable, Value content) {
-    Cell& cell = cells_[variable];
+    Cell& cell = cell_of(variable);
     cell.content = content;
     cell.depth = static_cast<std::uint32_t>(scopes_.size() - 1);
     cell.serial = scopes_.back().serial;
@@ -349,7 +358,7 @@ class Simplifier : Rewriter {
 
   /// The content holds if it was given in a scope that is still open, and no loop entered since sets the cell.
   Value recall(std::uint32_t variable, std::uint32_t at) {
-    const Cell& cell = cells_[variable];
+    const Cell& cell = cell_of(variable);
     if (cell.sets.empty()) return cell.content;
     if (cell.depth >= scopes_.size() || scopes_[cell.depth].serial != cell.serial) return {};
     if (cell.depth + 1 == scopes_.size()) return cell.content;
@@ -499,7 +508,8 @@ class Simplifier : Rewriter {
   Regions regions_;
   Extent extent_;
   std::optional<Dependence> device_;
-  std::unordered_map<std::uint32_t, Cell> cells_;
+  std::vector<Cell> cells_;
+  std::vector<std::uint32_t> cell_numbers_;  ///< By position, from 1; 0 for what has no cell yet.
   std::vector<bool> is_target_;
   std::vector<Range> ranges_;
   std::vector<std::pair<Expression, Value>> expressions_;

@@ -14,7 +14,7 @@ inline void append_part(std::string& out, char part) { out += part; }
 template <std::integral T>
 void append_part(std::string& out, T part) {
   std::array<char, 24> digits{};
-  out.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), part).ptr);
+  out += std::string_view(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), part).ptr);
 }
 template <class T>
   requires requires(const T& part) { part.name(); }
