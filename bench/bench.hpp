@@ -61,8 +61,12 @@ void deep_graphs(const gyre::Device& gpu);
 void skewed_graphs(const gyre::Device& gpu);
 void solver(const gyre::Device& gpu);
 void primitives(const gyre::Device& gpu);
+/// New programs, with the interpreter and without.
+void tiers(const gyre::Device& gpu);
 
 /// Without a GPU, only their compiling.
 void vyre_programs(const gyre::Device& gpu);
+/// Its operations from file to result, one after another, in ms. Nothing if they are not there.
+std::optional<double> vyre_library(const gyre::Device& gpu);
 
 }  // namespace bench

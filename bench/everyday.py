@@ -24,6 +24,7 @@ WORKLOADS = Path(os.environ.get("GYRE_SHARED", HERE.parents[1] / "shared")) / "w
 ROUNDS = 3
 Work = Callable[[], object]
 
+os.environ["GYRE_TIER"] = "compile"
 plain = gyre.load(HERE / "everyday.gyre")
 
 

@@ -29,7 +29,7 @@ import gyre  # noqa: E402
 WORDS = 1024
 CALLS = 5000
 ROUNDS = 7
-device = gyre.Device("cuda", cache_folder="")
+device = gyre.Device("cuda", cache_folder="", tier="compile")
 Launch = Callable[[Any], object]
 
 

@@ -104,7 +104,8 @@ void bandwidth(const gyre::Device& gpu) {
 
 void compile_time(const gyre::Device& gpu) {
   const ScratchFolder cache;
-  const gyre::Device device = gyre::Device::open({.name = gpu.info().name, .cache_folder = cache.path});
+  const gyre::Device device =
+      gyre::Device::open({.name = gpu.info().name, .cache_folder = cache.path, .tier = gyre::Tier::Compile});
   u32 salt = std::random_device()() >> 12;  // So that the driver's own cache has seen none of them.
   text_to_result(device, salt);
   std::vector<double> times(21);
@@ -122,7 +123,8 @@ void first_run_of_process(const std::string& cache_folder) {
 
 void warm_cache(const gyre::Device& gpu) {
   ScratchFolder cache;
-  text_to_result(gyre::Device::open({.name = gpu.info().name, .cache_folder = cache.path}), 1);
+  text_to_result(gyre::Device::open({.name = gpu.info().name, .cache_folder = cache.path, .tier = gyre::Tier::Compile}),
+                 1);
   std::string self = "/proc/self/exe";
   std::string flag = "--first-run";
   const std::array<char*, 4> words{self.data(), flag.data(), cache.path.data(), nullptr};

@@ -37,8 +37,9 @@ int main(int argc, char** argv) try {
                                    {"loops", bench::loop_overhead},  {"stop", bench::stopping},
                                    {"counters", bench::counters},    {"deep", bench::deep_graphs},
                                    {"skewed", bench::skewed_graphs}, {"cg", bench::solver},
-                                   {"vyre", bench::vyre_programs},   {"primitives", bench::primitives}};
-  const gyre::Device best = gyre::Device::open({.cache_folder = ""});
+                                   {"vyre", bench::vyre_programs},   {"primitives", bench::primitives},
+                                   {"tiers", bench::tiers}};
+  const gyre::Device best = gyre::Device::open({.cache_folder = "", .tier = gyre::Tier::Compile});
   std::cout << "# " << best.info().description << '\n';
   for (const auto& [name, run] : all) {
     if (!names.empty() && std::ranges::count(names, name) == 0) continue;

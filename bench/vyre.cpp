@@ -62,13 +62,26 @@ void add_arrays(const gyre::Device& gpu, const gyre::Module& module) {
   report("vyre's add", 3.0 * bytes / time / 1e3, "GB/s");
 }
 
+std::filesystem::path vyre_folder() {
+  const char* const shared = secure_getenv("GYRE_SHARED");
+  return std::filesystem::path(shared != nullptr ? shared : "../shared") / "vyre";
+}
+
 }  // namespace
 
+std::optional<double> vyre_library(const gyre::Device& gpu) {
+  const std::vector<Case> library = Case::all_in(vyre_folder() / "cases/library");
+  if (library.empty()) return {};
+  return microseconds([&] {
+           for (const Case& program : library)
+             require(program.run(gpu, gyre::load(program.path)["main"]).empty(), program.path);
+         }) /
+         1e3;
+}
+
 void vyre_programs(const gyre::Device& gpu) {
-  const char* const shared = secure_getenv("GYRE_SHARED");
-  const std::filesystem::path folder = std::filesystem::path(shared != nullptr ? shared : "../shared") / "vyre";
-  const std::vector<Case> library = Case::all_in(folder / "cases/library");
-  if (library.empty()) {
+  const std::filesystem::path folder = vyre_folder();
+  if (!std::filesystem::exists(folder)) {
     std::cout << "# skipped vyre's programs: set GYRE_SHARED\n";
     return;
   }
@@ -76,21 +89,7 @@ void vyre_programs(const gyre::Device& gpu) {
   time_to_ptx("eight times that chain", chain(8 * 12'000), std::size_t{8} * 12'000);
   if (!gpu.info().is_gpu) return;
   add_arrays(gpu, gyre::load(folder / "bench/add-1gib.vir"));
-  std::vector<std::pair<double, std::string>> times;
-  double total = 0;
-  for (const Case& program : library) {
-    const std::string name = program.path.stem();
-    total +=
-        times
-            .emplace_back(
-                microseconds([&] { require(program.run(gpu, gyre::load(program.path)["main"]).empty(), name); }) / 1e3,
-                name)
-            .first;
-  }
-  report("vyre's library, cold", total, "ms");
-  std::ranges::sort(times, std::greater());
-  for (const auto& [time, name] : std::span(times).first(std::min<std::size_t>(times.size(), 8)))
-    report("of which " + name, time, "ms");
+  report("vyre's library, cold", vyre_library(gpu).value_or(0), "ms");
 }
 
 }  // namespace bench

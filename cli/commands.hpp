@@ -28,6 +28,10 @@ gyre::Results watch(const gyre::Run& run);
 void run(const RunRequest& request);
 void bench(const RunRequest& request);
 void info();
+void warm_cache(const gyre::DeviceOptions& options);
+/// Starts `gyre cache warm` as a process of its own, if the cache lacks the interpreter and none is at it already. A
+/// short run ends long before its own process could have built that.
+void warm_cache_detached(const gyre::Device& device);
 
 /// Opens the device, and says on standard error if "auto" found no GPU.
 [[nodiscard]] gyre::Device open_device(const gyre::DeviceOptions& options);

@@ -56,6 +56,18 @@ void add_loops(CLI::App& command, gyre::DeviceOptions& device) {
       ->transform(CLI::IsMember(strategies, CLI::ignore_case));
 }
 
+void add_tier(CLI::App& command, gyre::DeviceOptions& device) {
+  const auto choose = [&device](const std::string& name) {
+    try {
+      device.tier = gyre::tier_named(name);
+    } catch (const gyre::Error& error) {
+      throw cli::UsageError("--tier: " + error.problem + ": " + error.remedy);
+    }
+  };
+  command.add_option_function<std::string>("--tier", choose,
+                                           "Force how a GPU runs kernels: auto, interpret or compile");
+}
+
 void add_run_options(CLI::App& command, cli::RunRequest& request) {
   add_file(command, request.invocation);
   command.add_option("ARGUMENTS", request.invocation.words,
@@ -83,11 +95,13 @@ void add_run_options(CLI::App& command, cli::RunRequest& request) {
   command.add_option("--capacity", request.invocation.capacity, "Of each queue parameter")
       ->check(CLI::NonNegativeNumber);
   add_loops(command, request.device);
+  add_tier(command, request.device);
   command.add_flag("--json", request.json, "Print one JSON object");
 }
 
-void add_cache_commands(CLI::App& app) {
-  CLI::App& cache = *app.add_subcommand("cache", "Look at or clear the cache of machine code")->require_subcommand(1);
+void add_cache_commands(CLI::App& app, gyre::DeviceOptions& device) {
+  CLI::App& cache =
+      *app.add_subcommand("cache", "Look at, warm or clear the cache of machine code")->require_subcommand(1);
   const auto report = [](const char* verb, gyre::CacheUsage (*action)(const std::string&)) {
     const std::string folder = gyre::default_cache_folder();
     const gyre::CacheUsage usage = action(folder);
@@ -96,6 +110,8 @@ void add_cache_commands(CLI::App& app) {
   };
   cache.add_subcommand("info", "Say where it is and how large")->callback([=] { report("", gyre::cache_usage); });
   cache.add_subcommand("clear", "Delete its entries")->callback([=] { report("deleted ", gyre::clear_cache); });
+  CLI::App& warm = *cache.add_subcommand("warm", "Compile the GPU's interpreter, so that new programs start at once");
+  add_device(*warm.callback([&device] { cli::warm_cache(device); }), device);
 }
 
 int run_command(int argc, char** argv) {
@@ -117,7 +133,7 @@ int run_command(int argc, char** argv) {
       ->allow_extra_args(false);
   run.add_option("--out-dir", request.out_folder, "Write every result there as raw bytes: 0.bin, 1.bin, ...");
   run.add_flag("--check", request.device.check_races, "Run on the CPU, and fail at the first data race");
-  run.add_flag("--explain", request.explain, "Say on standard error how each loop runs, and why");
+  run.add_flag("--explain", request.explain, "Say on standard error how each loop runs and why, and which tier ran");
   run.add_flag("--stats", request.stats, "Print phase times and counters on standard error");
   run.add_option("--trace", request.trace, "Write a trace that Perfetto opens");
 
@@ -168,7 +184,7 @@ int run_command(int argc, char** argv) {
   build.add_option("-o,--output", output, "The file to write")->required();
   add_device(build, request.device);
   add_loops(build, request.device);
-  add_cache_commands(app);
+  add_cache_commands(app, request.device);
 
   try {
     app.parse(argc, argv);

@@ -40,6 +40,16 @@ void explain(const gyre::Device& device, Inputs& inputs) {
     std::cerr << (device.info().is_gpu ? "no loop launches kernels\n" : "the CPU device interprets every loop\n");
 }
 
+void explain_tier(const gyre::Counters& counters) {
+  const std::uint64_t compiled = counters.launches + counters.graph_launches - counters.interpreted_launches;
+  std::cerr << "tier: "
+            << (counters.interpreted_launches == 0 ? "machine code"
+                : counters.compiled_reruns != 0    ? "the interpreter, and then machine code from the start"
+                : compiled != 0                    ? "the interpreter, and then machine code"
+                                                   : "the interpreter")
+            << '\n';
+}
+
 }  // namespace
 
 gyre::RunOptions limits_of(const RunRequest& request) {
@@ -76,6 +86,9 @@ void run(const RunRequest& request) {
   for (const gyre::Parameter& result : inputs.entry.results()) options.read_back.push_back({result.name});
   const std::vector<Output> outputs =
       gather(inputs, watch(device.prepare_lazily(inputs.entry).submit_list(inputs.arguments(), options)));
+
+  if (request.explain && device.info().is_gpu) explain_tier(device.counters());
+  warm_cache_detached(device);
 
   for (const Out& out : outs) write_out(out, outputs, inputs.vertex_names);
   request.json ? show_json(std::cout, outputs, inputs.vertex_names)

@@ -5,11 +5,12 @@
 #
 # `random` compares 20,000 random programs with their expected results, which takes about six minutes.
 #
+# GYRE_TIER       `interpret` or `random` runs the tests in that tier
 # GYRE_BIN        the folder of the programs, if they were built elsewhere; the default is build/bin
 # GYRE_SHARED     a folder with data/, vyre/, baselines/ and workloads/: real graphs, vyre's programs, and the floors to compare with
 # GYRE_SANITIZED  which tests run under compute-sanitizer, as a GoogleTest filter
 # GYRE_BENCH      which benchmarks run; the default is all
-# GYRE_FLOORS     which baselines run, of ceilings, bfs, cupy, python and everyday; the default is all
+# GYRE_FLOORS     which baselines run, of ceilings, bfs, cupy, python, first and everyday; the default is all
 # OUT             where the logs go; the default is build/gpu
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -54,7 +55,8 @@ sanitize() {
     'Sequences*cuda' 'Batches*cuda' 'Scan*cuda' 'CApi*cuda' 'Graphs.AreS*persistent' 'Graphs.Have*persistent'
     'Graphs.As*persistent' 'Reductions*persistent' 'Queue*/cuda' 'Queues*persistent' 'Vyre.*cuda' 'VyreCases*cuda_*'
     'RandomPrograms*Gpu*/cuda_persistent*' 'RandomPrograms*Gpu*/cuda_host*' 'Maths.In*cuda' 'Primitives*cuda_host'
-    'Programs*/cuda_fitted*' 'Fitted*cuda_fitted' 'Shapes*cuda*' 'RandomShapes*Gpu*')
+    'Programs*/cuda_fitted*' 'Fitted*cuda_fitted' 'Shapes*cuda*' 'RandomShapes*Gpu*'
+    'Programs*/cuda_interpreted*' 'Interpreter*cuda*' 'Tiers*cuda*')
   local filter=${GYRE_SANITIZED:-$(IFS=: && echo "${chosen[*]}")}
   local checked=(compute-sanitizer --error-exitcode 1 --print-limit 5 --report-api-errors no --require-cuda-init no)
   for tool in memcheck synccheck; do
@@ -84,10 +86,11 @@ bench() {
   [[ -d $shared/baselines ]] || echo "no baselines in $shared: targets are not checked"
   # shellcheck disable=SC2086
   limited 240 "$bin/gyre_bench" ${GYRE_BENCH:-} >"$out/bench.txt"
-  for floor in ${GYRE_FLOORS-ceilings bfs cupy python everyday}; do
+  for floor in ${GYRE_FLOORS-ceilings bfs cupy python first everyday}; do
     case $floor in
       cupy) limited 90 python3 scripts/cupy_cg.py >>"$out/floors.txt" ;;
       python) limited 150 python3 bench/from_python.py >>"$out/bench.txt" ;;
+      first) limited 150 python3 bench/first_calls.py >>"$out/bench.txt" ;;
       everyday) [[ ! -d $shared/workloads ]] || limited 150 python3 bench/everyday.py >>"$out/bench.txt" ;;
       *) [[ ! -d $shared/baselines ]] || baseline "$floor" ;;
     esac

@@ -8,6 +8,7 @@
 #include "gyre/run.hpp"
 #include "gyre/sequence.hpp"
 #include "gyre/telemetry.hpp"
+#include "gyre/tier.hpp"
 
 namespace gyre {
 
@@ -41,6 +42,8 @@ struct DeviceOptions {
   /// On a GPU, a run of about this many operations or more gets code that is fitted to the sizes, strides and
   /// alignments of its arguments. With `all`, no run does.
   std::uint64_t fit_from = 1U << 24;
+  /// Forces a GPU to interpret kernels, or to wait for machine code. `Auto` leaves that to GYRE_TIER, if it is set.
+  Tier tier = Tier::Auto;
 };
 
 struct DeviceInfo {
@@ -68,9 +71,9 @@ class GYRE_API Device {
 
   [[nodiscard]] const DeviceInfo& info() const;
 
-  /// Compiles the entry, or finds it in a cache.
+  /// Compiles the entry, or finds it in a cache. No run of it is then interpreted, unless the device forces that.
   [[nodiscard]] Prepared prepare(const Entry& entry) const;
-  /// Leaves compiling to the first run. If that is large, it then needs only the code that is fitted to it.
+  /// Leaves it to each run whether to interpret or compile, and which variant of the code.
   [[nodiscard]] Prepared prepare_lazily(const Entry& entry) const;
   template <class... Args>
   Results run(const Entry& entry, Args&&... args) const {
@@ -130,6 +133,12 @@ class GYRE_API Device {
 
   /// Writes the module with this GPU's machine code for its entries, whole or not at all. load() opens it anywhere.
   void build(const Module& module, const std::string& path) const;
+
+  /// Compiles this GPU's interpreter now, unless that has been done, and puts it in the cache folder. False if that
+  /// cannot take it, or this is the CPU device.
+  bool warm() const;  // NOLINT(modernize-use-nodiscard): this process has it in any case.
+  /// Whether the cache folder lacks the interpreter and could take it, on a device that may interpret.
+  [[nodiscard]] bool needs_warming() const;
 
   [[nodiscard]] Counters counters() const;
   /// Zeroes the totals; the levels stay.

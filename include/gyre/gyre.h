@@ -66,12 +66,16 @@ enum {
 /* Devices. In a struct of options, zeros are the defaults, as is NULL for the whole. Set `size` to its sizeof: that
    lets later releases add fields. */
 
+/* How a GPU runs kernels. GYRE_TIER_AUTO interprets a new program while the driver compiles it in the background. */
+enum { GYRE_TIER_AUTO, GYRE_TIER_INTERPRET, GYRE_TIER_COMPILE };
+
 typedef struct gyre_device_options {
   size_t size;
   uint64_t budget;          /* The most device memory to take, in bytes. */
   const char* cache_folder; /* For machine code; "" for none. */
   uint32_t threads;         /* Of the CPU device. */
   uint32_t check_races;     /* Not 0: run on the CPU device, where a data race is then a fault. */
+  uint64_t tier;
 } gyre_device_options;
 
 /* `name` is "cpu", "cuda", "cuda:N", or "auto" or NULL for the GPU if there is one. */
@@ -79,6 +83,8 @@ GYRE_API gyre_status gyre_device_open(const char* name, const gyre_device_option
 GYRE_API void gyre_device_free(gyre_device* device);
 /* "cpu" or "cuda:N", for as long as the handle lives. */
 GYRE_API const char* gyre_device_name(const gyre_device* device);
+/* Compiles a GPU's interpreter now, unless it is in the cache. */
+GYRE_API gyre_status gyre_device_warm(const gyre_device* device);
 
 /* Programs. */
 
@@ -98,9 +104,12 @@ GYRE_API void gyre_module_free(gyre_module* module);
 /* The likely mistakes in a program, as `gyre check` prints them; "" if there are none. */
 GYRE_API gyre_status gyre_module_warnings(const gyre_module* module, char** text);
 
-/* A generic entry is named with its arguments, as in "sort<u32>". */
+/* Compiles the entry to machine code. A generic one is named with its arguments, as in "sort<u32>". */
 GYRE_API gyre_status gyre_prepare(const gyre_device* device, const gyre_module* module, const char* name,
                                   gyre_entry** entry);
+/* The same without waiting for the compiler: the entry's first runs may be interpreted. */
+GYRE_API gyre_status gyre_prepare_lazily(const gyre_device* device, const gyre_module* module, const char* name,
+                                         gyre_entry** entry);
 GYRE_API void gyre_entry_free(gyre_entry* entry);
 /* What a chip of compute capability `sm`, such as 90, would be given. Needs no GPU. */
 GYRE_API gyre_status gyre_module_ptx(const gyre_module* module, const char* name, int sm, char** ptx);

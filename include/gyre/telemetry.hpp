@@ -31,7 +31,9 @@ namespace gyre {
   X(jit_compilations,      false, "Modules that the driver compiled")                                    \
   X(queue_reruns,          false, "Runs started again with a larger queue")                              \
   X(stepwise_runs,         false, "Sequences run step by step, for debugging")                           \
-  X(quarantined_bytes,     true,  "Bytes never to be reused, since work on them may not have ended")
+  X(quarantined_bytes,     true,  "Bytes never to be reused, since work on them may not have ended")     \
+  X(interpreted_launches,  false, "Launches that the GPU's interpreter ran, in place of machine code")   \
+  X(compiled_reruns,       false, "Runs started again in machine code, since interpreting took long")
 // clang-format on
 
 /// A snapshot of what a device has done. Bytes are as asked for, without padding.
@@ -57,6 +59,7 @@ class GYRE_API Probe {
     double start_us = 0, duration_us = 0;
     unsigned thread = 0;  ///< From 1; 0 is the device.
     unsigned depth = 0;
+    bool is_interpreted = false;  ///< Of a step that a GPU's interpreter ran.
   };
 
   Probe();

@@ -24,7 +24,7 @@ class Device:
     `name` is "auto" (the first GPU if there is one), "cpu", "cuda" or "cuda:N". `budget` is the most memory to take,
     in bytes. An empty `cache_folder` turns the disk cache off. `loops` forces "persistent", "graph" or "host", and
     `check_races` makes a data race a Fault, on the CPU. A GPU run of about `fit_from` operations or more gets code that
-    is fitted to its arguments.
+    is fitted to its arguments. `tier` forces a GPU to "interpret" kernels, or to "compile" them before their first run.
     """
 
     def __init__(
@@ -37,13 +37,13 @@ class Device:
         loops: str = "auto",
         check_races: bool = False,
         fit_from: int = 1 << 24,
+        tier: str = "auto",
     ) -> None:
         folder = None if cache_folder is None else as_path(cache_folder, "the cache folder")
         budget, threads = as_count(budget, "the budget"), as_count(threads, "the number of threads", 32)
         name, loops = as_text(name, "the device", _NAMES), as_text(loops, "the loop strategy")
-        self._session = _native.Session(
-            name, budget, folder, threads, loops, bool(check_races), as_count(fit_from, "`fit_from`")
-        )
+        fit_from, tier = as_count(fit_from, "`fit_from`"), as_text(tier, "the tier")
+        self._session = _native.Session(name, budget, folder, threads, loops, bool(check_races), fit_from, tier)
         self.name = self._session.name
         self.description = self._session.description
         self.is_gpu = self._session.gpu >= 0
@@ -93,6 +93,10 @@ class Device:
         """Waits for all submitted runs. The error of one that was not kept goes to standard error."""
         for run in reversed(self._session.unfinished()):
             self._session.wait(run, None)
+
+    def warm(self) -> bool:
+        """Compiles a GPU's interpreter now, unless it is cached. Says whether the cache folder then has it."""
+        return self._session.warm()
 
     def trim(self) -> None:
         """Gives idle memory back to the system."""

@@ -181,6 +181,14 @@ class Entry:
             device._session.wait(run, None)
         return run, route
 
+    def prepare(self, /, *args: Any, **kwargs: Any) -> None:
+        """Compiles machine code for calls with arguments like these, so that none is interpreted. It runs nothing."""
+        signature = self._signature(args, kwargs)
+        needs = Needs(self._device)
+        if args or kwargs:
+            signature.arguments(args, kwargs, needs)
+        needs.chosen_device()._session.compile(signature.native)
+
     def batch(self, items: Iterable[tuple[Any, ...] | Mapping[str, Any]], *, return_errors: bool = False) -> list[Any]:
         """One call for each tuple or dict of arguments, in no order, with one launch a step and one wait.
 

@@ -195,7 +195,8 @@ void bind_runs(nb::module_& m) {
 }
 
 void open_session(Session* made, const std::string& name, std::uint64_t budget, std::optional<Path> cache_folder,
-                  unsigned threads, std::string_view loops, bool check_races, std::uint64_t fit_from) {
+                  unsigned threads, std::string_view loops, bool check_races, std::uint64_t fit_from,
+                  std::string_view tier) {
   for (const LoopStrategy strategy :
        {LoopStrategy::Auto, LoopStrategy::Persistent, LoopStrategy::Graph, LoopStrategy::Host}) {
     if (name_of(strategy) != loops) continue;
@@ -205,7 +206,8 @@ void open_session(Session* made, const std::string& name, std::uint64_t budget, 
                         .threads = threads,
                         .loops = strategy,
                         .check_races = check_races,
-                        .fit_from = fit_from});
+                        .fit_from = fit_from,
+                        .tier = tier_named(tier)});
     return;
   }
   throw Error(ErrorKind::Argument, "there is no loop strategy `" + std::string(loops) + '`',
@@ -219,7 +221,7 @@ void bind_devices(nb::module_& m) {
   m.def("gpu_count", &Device::gpu_count, WithoutGil());
   nb::class_<Session>(m, "Session")
       .def("__init__", open_session, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           WithoutGil())
+           nb::arg(), WithoutGil())
       .def_ro("gpu", &Session::gpu)
       .def_prop_ro("name", [](const Session& s) { return s.device.info().name; })
       .def_prop_ro("description", [](const Session& s) { return s.device.info().description; })
@@ -228,6 +230,11 @@ void bind_devices(nb::module_& m) {
           [](const Session& s) { return s.device.info().why_not_gpu ? s.device.info().why_not_gpu->problem : ""; })
       .def(
           "prepare", [](const Session& s, const Entry& entry) { return s.device.prepare_lazily(entry); }, WithoutGil())
+      .def(
+          "compile", [](const Session& s, const Entry& entry) { static_cast<void>(s.device.prepare(entry)); },
+          WithoutGil())
+      .def(
+          "warm", [](const Session& s) { return s.device.warm(); }, WithoutGil())
       .def(
           "explain",
           [](const Session& s, const Entry& entry) {

@@ -37,6 +37,15 @@ std::unique_ptr<runtime::Backend> open_backend(const DeviceOptions& options, con
   }
 }
 
+Tier tier_of_environment() {
+  const char* const name = secure_getenv("GYRE_TIER");
+  try {
+    return name == nullptr || *name == '\0' ? Tier::Auto : tier_named(name);
+  } catch (const Error& error) {
+    throw Error(error.kind, "in GYRE_TIER: " + error.problem, error.remedy);
+  }
+}
+
 RawBuffer uncleared(const std::shared_ptr<runtime::Core>& core, Element element, std::uint64_t count) {
   core->require_usable();
   return Internals::buffer(std::make_shared<runtime::Allocation>(core, checked_mul(count, element.size, "a buffer")), 0,
@@ -60,7 +69,8 @@ std::shared_ptr<Job> start(runtime::Session& session, const Sequence& sequence, 
 Device open_device(const DeviceOptions& options, const cuda::Driver& (*get_driver)()) {
   if (!(options.slice >= Seconds(0) && options.slice <= std::chrono::hours(1)))
     throw Error(ErrorKind::Argument, "the slice is negative, too long or not a number", "give 0 to 3600 seconds");
-  const DeviceOptions complete = runtime::with_default_sinks(options);
+  DeviceOptions complete = runtime::with_default_sinks(options);
+  if (complete.tier == Tier::Auto) complete.tier = tier_of_environment();
   const auto core = std::make_shared<runtime::Core>(open_backend(complete, get_driver), complete);
   // A stream, its first blocks and its first fill cost more than a small run, and little beside opening the device.
   const auto warm_up = std::make_shared<Job>(core);
@@ -94,6 +104,16 @@ void Device::synchronize(std::optional<void*> stream) const {
   session().core->backend->await_foreign(stream);
 }
 
+bool Device::warm() const {
+  session().core->require_usable();
+  return session().core->backend->warm();
+}
+
+bool Device::needs_warming() const {
+  session().core->require_usable();
+  return session().core->backend->needs_warming();
+}
+
 void Device::trim() const {
   session().core->require_usable();
   session().core->device_pool.trim();
@@ -105,7 +125,7 @@ void Device::trim() const {
 
 Prepared Device::prepare(const Entry& entry) const {
   const std::shared_ptr<runtime::Prepared> prepared = session().prepare(Internals::entry(entry));
-  prepared->general();
+  prepared->compile_ahead();
   return Internals::prepared(prepared);
 }
 
@@ -115,7 +135,7 @@ Prepared Device::prepare_lazily(const Entry& entry) const {
 
 void Device::prepare(const Sequence& sequence) const {
   check_sequence(*session().core, sequence);
-  if (const auto prepared = describe_sequence(session(), sequence, {}, true)->items.prepared) prepared->general();
+  if (const auto prepared = describe_sequence(session(), sequence, {}, true)->items.prepared) prepared->compile_ahead();
 }
 
 std::vector<LoopChoice> Device::explain(const Entry& entry) const {

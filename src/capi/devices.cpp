@@ -7,10 +7,19 @@ gyre_status gyre_device_open(const char* name, const gyre_device_options* option
   return create(device, [&] {
     const gyre_device_options set = complete(options);
     gyre::DeviceOptions chosen{.budget = set.budget, .threads = set.threads, .check_races = set.check_races != 0};
+    if (set.tier > GYRE_TIER_COMPILE) {
+      throw gyre::Error(gyre::ErrorKind::Argument, "there is no tier " + std::to_string(set.tier),
+                        "choose GYRE_TIER_AUTO, GYRE_TIER_INTERPRET or GYRE_TIER_COMPILE");
+    }
+    chosen.tier = static_cast<gyre::Tier>(set.tier);
     if (name != nullptr) chosen.name = name;
     if (set.cache_folder != nullptr) chosen.cache_folder = set.cache_folder;
     return gyre::Device::open(chosen);
   });
+}
+
+gyre_status gyre_device_warm(const gyre_device* device) {
+  return guarded([&] { GIVEN(device)->warm(); });
 }
 
 void gyre_device_free(gyre_device* device) { delete device; }
@@ -46,6 +55,11 @@ gyre_status gyre_module_warnings(const gyre_module* module, char** text) {
 
 gyre_status gyre_prepare(const gyre_device* device, const gyre_module* module, const char* name, gyre_entry** entry) {
   return create(entry, [&] { return GIVEN(device)->prepare((*GIVEN(module))[GIVEN(name)]); });
+}
+
+gyre_status gyre_prepare_lazily(const gyre_device* device, const gyre_module* module, const char* name,
+                                gyre_entry** entry) {
+  return create(entry, [&] { return GIVEN(device)->prepare_lazily((*GIVEN(module))[GIVEN(name)]); });
 }
 
 void gyre_entry_free(gyre_entry* entry) { delete entry; }

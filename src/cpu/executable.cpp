@@ -153,7 +153,7 @@ class Interpreted final : public runtime::Executable {
 
   [[nodiscard]] bool needs_host(std::span<const std::uint64_t> /*frame*/) const override { return true; }
   [[nodiscard]] bool may_pause() const override { return false; }
-  void export_code(runtime::MachineCode& /*into*/) const override {}
+  void export_code(runtime::MachineCode& /*into*/) override {}
 
   void run(runtime::Execution& execution) override {
     const StandardFloats floats;

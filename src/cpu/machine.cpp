@@ -186,7 +186,7 @@ std::uint32_t Machine::control(const Instruction& instruction, std::uint32_t at)
     case Op::Set: case Op::Pointer: case Op::Shared: case Op::Private: case Op::Read: case Op::Write: case Op::Update:
     case Op::Word: case Op::Fence: case Op::Barrier: case Op::GroupAny: case Op::GroupCount: case Op::WarpBarrier:
     case Op::Ballot: case Op::Shuffle: case Op::Match: case Op::Peers: case Op::PeerShuffle: case Op::Register:
-    case Op::SetCondition:
+    case Op::SetCondition: case Op::Dispatch:
       throw_internal("the CPU device took this op for control flow");
       // clang-format on
   }
@@ -388,7 +388,7 @@ bool Machine::effect(const Instruction& instruction) {
     case Op::Partial: case Op::Merge: case Op::Other: case Op::For: case Op::Quit: case Op::Poll: case Op::Var:
     case Op::Get: case Op::If: case Op::Else: case Op::Loop: case Op::Block: case Op::End: case Op::Break:
     case Op::Continue: case Op::Pointer: case Op::Word: case Op::GroupCount: case Op::Peers: case Op::PeerShuffle:
-    case Op::Register: case Op::SetCondition:
+    case Op::Register: case Op::SetCondition: case Op::Dispatch:
       throw_internal(concat("the CPU device cannot run `", info(instruction.op).spelling, '`'));
       // clang-format on
   }

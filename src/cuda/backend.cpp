@@ -62,17 +62,24 @@ class Gpu final : public runtime::Backend {
       : shared_context_(std::make_shared<Context>(driver, ordinal, options.log)),
         context_(*shared_context_),
         ordinal_(ordinal),
-        library_(context_, options, (info = describe(context_, ordinal)).sm, meters),
+        library_(
+            std::make_shared<Library>(shared_context_, options, info = describe(context_, ordinal), shared_meters)),
+        interpreter_(std::make_shared<Interpreter>(library_)),
+        tier_(options.tier),
         splitting_{.loops = options.loops,
                    .has_cooperative_launch = context_.attribute(has_cooperative_launch) != 0,
                    .has_while_nodes = driver.version >= first_with_while_nodes,
                    .slice_nanoseconds = static_cast<std::uint64_t>(
                        std::chrono::duration_cast<std::chrono::nanoseconds>(options.slice).count()),
-                   .shared_bytes = static_cast<std::uint32_t>(context_.attribute(most_shared_bytes))} {
+                   .shared_bytes = library_->most_shared} {
     const Context::Scope scope(context_);
     if (driver.streams_ahead == 0 || context_.traffic->is_busy(context_)) return;
     while (spare_streams_.size() < driver.streams_ahead) spare_streams_.emplace_back(context_);
+    if (tier_ != Tier::Compile) static_cast<void>(interpreter_->if_built());
   }
+  ~Gpu() override { library_->disk.flush(); }
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
 
   std::uint64_t allocate(Memory kind, std::uint64_t bytes) override {
     if (!runtime::Waiting::time_left()) return allocate_memory(context_, kind, bytes);
@@ -163,8 +170,11 @@ class Gpu final : public runtime::Backend {
   }
 
   std::unique_ptr<runtime::Executable> compile(const runtime::Request& request) override {
-    return std::make_unique<Compiled>(request, splitting_, context_, library_, *this);
+    return std::make_unique<Compiled>(request, splitting_, tier_, interpreter_, *this);
   }
+
+  bool warm() override { return interpreter_->warm(); }
+  bool needs_warming() override { return tier_ != Tier::Compile && interpreter_->needs_warming(); }
 
  private:
   static constexpr int first_with_while_nodes = 12040;
@@ -177,7 +187,7 @@ class Gpu final : public runtime::Backend {
       kernel.name = "scout";
       kernel.threads = passes::abi::map_threads;
       kernel.shared_bytes = 0;
-      return std::make_shared<LoadedKernel>(library_.load(kernel));
+      return std::make_shared<LoadedKernel>(library_->load(std::make_shared<ir::ForeignKernel>(kernel)));
     });
   }
 
@@ -194,7 +204,9 @@ class Gpu final : public runtime::Backend {
   std::shared_ptr<const Context> shared_context_;
   const Context& context_;
   int ordinal_;
-  Library library_;
+  std::shared_ptr<Library> library_;
+  std::shared_ptr<Interpreter> interpreter_;
+  Tier tier_;
   passes::SplitOptions splitting_;
   runtime::Memo<bool, LoadedKernel> scout_{1};
   std::mutex spares_mutex_;

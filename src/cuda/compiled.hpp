@@ -4,7 +4,9 @@
 #include <map>
 #include <mutex>
 
-#include "cuda/library.hpp"
+#include "cuda/interpreted_kernels.hpp"
+#include "cuda/interpreter.hpp"
+#include "cuda/machine_kernels.hpp"
 #include "cuda/stream.hpp"
 
 namespace gyre::cuda {
@@ -18,22 +20,36 @@ inline std::uint64_t work_of(std::span<const std::uint32_t> extents, std::span<c
   return work;
 }
 
-/// A plan with its kernels loaded, and the graphs that its runs have built. executor.cpp runs it.
+/// How many launches a step takes to cover its domain.
+[[nodiscard]] std::uint64_t count_grids(const passes::Step& step, const LoadedKernel& kernel,
+                                        std::span<const std::uint64_t> frame);
+
+/// A plan with its kernels in either tier, and the graphs that its runs have built. tiers.cpp chooses between the
+/// tiers, and executor.cpp runs it.
 class Compiled final : public runtime::Executable {
  public:
-  Compiled(const runtime::Request& request, passes::SplitOptions options, const Context& context, Library& library,
-           runtime::Backend& backend);
+  Compiled(const runtime::Request& request, passes::SplitOptions options, Tier tier,
+           std::shared_ptr<Interpreter> interpreter, runtime::Backend& backend);
+  ~Compiled() override { machine->abandon(); }
+  Compiled(const Compiled&) = delete;
+  Compiled& operator=(const Compiled&) = delete;
 
   /// A loop that the host checks blocks, and so does queueing more than the driver has room for.
   [[nodiscard]] bool needs_host(std::span<const std::uint64_t> frame) const override;
-
-  /// How many launches a step takes to cover its domain.
-  [[nodiscard]] std::uint64_t grids(const passes::Step& step, std::span<const std::uint64_t> frame) const;
-
   void run(runtime::Execution& execution) override;
   [[nodiscard]] bool may_pause() const override { return may_pause_; }
+  void export_code(runtime::MachineCode& into) override;
 
-  void export_code(runtime::MachineCode& into) const override;
+  void compile() override;
+  void compile_in_background() override { machine->load_in_background(); }
+  [[nodiscard]] bool is_compiled(bool looks_in_caches) override;
+  [[nodiscard]] std::optional<runtime::Interpreting> choose_tier(const runtime::Forecast& forecast) override;
+  /// Made when it is first wanted.
+  [[nodiscard]] const InterpretedKernels& interpreted();
+  /// Whether the next launch of a run that uses the interpreter should.
+  [[nodiscard]] bool interprets_next() const;
+  /// WHILE nodes need a module of their own, so the host checks an interpreted loop unless it may not.
+  [[nodiscard]] bool interprets_graphs() const { return !may_fall_back || tier_ == Tier::Random; }
 
   /// Each stream has its own graphs, since the launches of one graph never overlap.
   struct GraphSlot {
@@ -43,14 +59,13 @@ class Compiled final : public runtime::Executable {
   };
   GraphSlot& graph_slot(const Stream& stream, std::uint32_t first_step, std::size_t copies);
 
+  Library& library;
   const Context& context;
   runtime::Backend& backend;
   std::vector<std::shared_ptr<const ir::ForeignKernel>> foreign_sources;
-  std::vector<LoadedKernel> kernels, foreign;
-  std::vector<std::uint32_t> table_slots;
-  std::vector<std::size_t> table_offsets;             ///< For each step.
-  std::map<std::uint32_t, unsigned> resident_blocks;  ///< How many to run at most, of some kernels.
-  const Conditioner* conditioner = nullptr;
+  std::vector<LoadedKernel> foreign;
+  std::shared_ptr<MachineKernels> machine;
+  ArgumentTable table{0};  ///< For the machine code.
   const std::uint64_t slice_nanoseconds;
   /// From this step on, all do nothing behind a loop that has paused, and are few. So they are queued without a wait.
   std::uint32_t first_optimistic = 0;
@@ -60,15 +75,17 @@ class Compiled final : public runtime::Executable {
   std::atomic<bool> has_fallen_back = false;
 
  private:
-  void prepare_loops(Library& library);
+  void survey_loops();
+  [[nodiscard]] std::optional<runtime::Interpreting> weigh_tiers(const runtime::Forecast& forecast);
 
-  /// How many of its blocks a processor has room for.
-  [[nodiscard]] unsigned count_fitting(const LoadedKernel& kernel) const;
-  /// More threads would hide more latency, but each block that arrives makes the barrier slower.
-  [[nodiscard]] unsigned count_resident(const LoadedKernel& kernel) const;
-
+  const Tier tier_;
+  const std::shared_ptr<Interpreter> interpreter_;
+  runtime::Memo<bool, const InterpretedKernels> interpreted_{1};
   bool may_pause_ = false;
+  std::atomic<bool> lacked_interpreter_ = false;
   std::mutex mutex_;
+  unsigned interpreted_runs_ = 0;
+  Seconds interpreted_time_{};  ///< As it was forecast.
   std::map<std::tuple<const Stream*, std::uint32_t, std::size_t>, GraphSlot> graphs_;
 };
 

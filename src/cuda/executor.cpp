@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <tuple>
 
 #include "cuda/compiled.hpp"
@@ -23,30 +24,101 @@ class Executor {
         execution_(execution),
         stream_(static_cast<Stream&>(execution.stream())),
         meters_(compiled.backend.meters),
-        frame_(execution.frame(0)) {}
+        frame_(execution.frame(0)),
+        interpreting_(execution.interpreting()),
+        bytecode_(interpreting_ != nullptr ? &compiled.interpreted() : nullptr) {}
 
   void run() {
-    if (!compiled_.table_slots.empty()) {
-      std::vector<std::uint64_t> words;
-      words.reserve(execution_.items() * compiled_.table_slots.size());
-      for (std::size_t item = 0; item < execution_.items(); ++item) {
-        const std::span<const std::uint64_t> frame = execution_.frame(item);
-        for (const std::uint32_t slot : compiled_.table_slots) words.push_back(frame[slot]);
-      }
-      table_ = execution_.argument_table(words);
-    }
+    if (!compiled_.table.slots().empty() || bytecode_ != nullptr) upload_table();
     if (is_paused()) resumed_ = abi::paused_step(mailbox(0).resume_at);
     steps(0, static_cast<std::uint32_t>(steps_.size()));
+    // The host waits for such a run anyway.
+    if (interpreting_ != nullptr && interpreting_->gives_up_after) watch_interpreter();
   }
 
  private:
   static constexpr std::size_t most_items = 65535;  // A grid's second dimension.
   static constexpr std::size_t chain_nodes = 128, least_chain = 6;
-  static constexpr std::size_t lead = 2048;  // Launches.
+  static constexpr std::size_t lead = 2048, interpreted_lead = 3;  // Launches.
+  static constexpr std::uint64_t paced_slice_nanoseconds = 2'000'000;
 
   [[nodiscard]] std::uint64_t argument(const Step& step, std::size_t which) const {
     return frame_[step.arguments[which]];
   }
+
+  // The table: for each item the lists of the machine code and then those of the bytecode, and at last the bytecode.
+
+  [[nodiscard]] std::size_t table_stride() const {
+    return 8 * (compiled_.table.slots().size() + (bytecode_ != nullptr ? bytecode_->table.slots().size() : 0));
+  }
+  [[nodiscard]] std::size_t code_offset() const {
+    return round_up(execution_.items() * table_stride(), sizeof(bytecode::Instruction));
+  }
+
+  [[nodiscard]] std::uint64_t interpreted_argument(std::span<const std::uint64_t> frame, std::uint32_t slot) const {
+    if (slot == ArgumentTable::slice)
+      return is_paced() ? std::min(compiled_.slice_nanoseconds, paced_slice_nanoseconds) : compiled_.slice_nanoseconds;
+    if (slot != ArgumentTable::nanoseconds_allowed) return frame[slot];
+    return static_cast<std::uint64_t>(interpreting_->gives_up_after.value_or(std::chrono::years(100)).count() * 1e9);
+  }
+
+  void upload_table() {
+    std::vector<std::uint64_t> words;
+    words.reserve(code_offset() / 8);
+    for (std::size_t item = 0; item < execution_.items(); ++item) {
+      const std::span<const std::uint64_t> frame = execution_.frame(item);
+      for (const std::uint32_t slot : compiled_.table.slots()) words.push_back(frame[slot]);
+      if (bytecode_ == nullptr) continue;
+      for (const std::uint32_t slot : bytecode_->table.slots()) words.push_back(interpreted_argument(frame, slot));
+    }
+    if (bytecode_ != nullptr) {
+      const std::span<const std::byte> code = std::as_bytes(std::span(bytecode_->code));
+      words.resize((code_offset() + code.size()) / 8);
+      std::memcpy(&words[code_offset() / 8], code.data(), code.size());
+    }
+    table_ = execution_.argument_table(words);
+  }
+
+  // Tiers.
+
+  /// Holds until it is called again, so that all that is worked out for a launch is for the same kernel.
+  bool choose_interpreter() { return is_interpreted_ = bytecode_ != nullptr && compiled_.interprets_next(); }
+  [[nodiscard]] bool is_paced() const { return interpreting_->worth_compiling_at.has_value(); }
+
+  [[nodiscard]] const LoadedKernel& kernel_of(const Step& step) const {
+    if (step.kind == Step::Foreign) return compiled_.foreign[step.kernel];
+    return is_interpreted_ ? bytecode_->kernels[step.kernel] : (*compiled_.machine->get())[step.kernel];
+  }
+
+  /// How many of the step's blocks can run in one launch.
+  [[nodiscard]] std::uint64_t blocks_with_room(const Step& step) const {
+    const std::uint64_t each =
+        is_interpreted_ && step.kind != Step::Foreign ? bytecode_->kernels[step.kernel].room_bytes : 0;
+    return each == 0 ? UINT64_MAX : interpreting_->room_bytes / each;
+  }
+
+  /// Waits for what is being interpreted, but only until it has shown that the program is worth compiling.
+  void watch_interpreter() {
+    const std::optional<Clock::time_point> worth_it =
+        is_interpreted_ ? interpreting_->worth_compiling_at : std::nullopt;
+    if (!worth_it) return;
+    if (!execution_.ends_by(*worth_it) || Clock::now() >= *worth_it) compiled_.compile_in_background();
+  }
+
+  /// Queues only a few interpreted launches ahead, so that the rest can take machine code when it comes.
+  void pace_interpreter() {
+    if (!is_interpreted_ || !is_paced() || ++interpreted_ahead_ < interpreted_lead) return;
+    interpreted_ahead_ = 0;
+    watch_interpreter();
+    execution_.ends_by(runtime::never);
+  }
+
+  void wait() {
+    watch_interpreter();
+    execution_.wait();
+  }
+
+  // Steps.
 
   void steps(std::uint32_t begin, std::uint32_t end) {
     for (std::uint32_t at = begin; at < end;) {
@@ -68,7 +140,7 @@ class Executor {
         case Step::Copy: transfer(step); break;
         case Step::If: argument(step, 0) != 0 ? steps(at + 1, step.middle) : steps(step.middle, step.end); break;
         case Step::Repeat: repeat(at + 1, step.end, argument(step, 0)); break;
-        case Step::Loop: loop(at + 1, step.end); break;
+        case Step::Loop: loop(at + 1, step.end, false); break;
       }
       at = next;
     }
@@ -83,6 +155,7 @@ class Executor {
   /// A run that has paused once is long, so from then on each loop is seen to its end before more is queued.
   void device_loop(std::uint32_t at) {
     if (at >= compiled_.first_optimistic && !resumed_) return queue_slice(at);
+    choose_interpreter();
     do {
       Turns::Turn turn;
       // Earlier steps may still be writing the mailbox, but not if it tells of a pause.
@@ -93,7 +166,7 @@ class Executor {
         mailbox(0).resume_at = 0;
       }
       queue_slice(at);
-      execution_.wait();
+      wait();
     } while (is_paused() && !execution_.has_stopped());
   }
 
@@ -106,23 +179,38 @@ class Executor {
 
   void queue_slice(std::uint32_t at) {
     const Step& step = steps_[at];
-    if (probing()) execution_.begin_step(step.kind == Step::Graph ? "graph loop" : step.name);
+    if (choose_interpreter() && step.kind == Step::Graph && !compiled_.interprets_graphs()) {
+      if (loop(at + 1, step.end, true)) return;
+    }
+    begin_step(step.kind == Step::Graph ? "graph loop" : step.name, step);
     if (step.kind == Step::Persistent) {
       persistent_launch(at).queue_as_fits(compiled_.context, stream_.handle());
-      meters_.launches += 1;
-      return;
+      return count_launch(step);
     }
     const WhileGraph* graph = while_graph(at);
-    if (graph == nullptr) return loop(at + 1, step.end);
+    if (graph == nullptr) {
+      loop(at + 1, step.end, false);
+      return;
+    }
     graph->queue(stream_.handle());
     meters_.graph_launches += 1;
+    if (is_interpreted_) meters_.interpreted_launches += 1;
+  }
+
+  void begin_step(const std::string& name, const Step& step) {
+    if (probing()) execution_.begin_step(name, is_interpreted_ && step.kind != Step::Foreign);
+  }
+
+  void count_launch(const Step& step) {
+    meters_.launches += 1;
+    if (is_interpreted_ && step.kind != Step::Foreign) meters_.interpreted_launches += 1;
   }
 
   /// As few threads as give each iteration one, since all of them run the loop's scalar code.
   [[nodiscard]] Launch persistent_launch(std::uint32_t at) const {
     const Step& step = steps_[at];
-    const passes::gpu::Geometry& geometry = compiled_.kernels[step.kernel].geometry;
-    const std::uint64_t resident = compiled_.resident_blocks.at(step.kernel);
+    const passes::gpu::Geometry& geometry = kernel_of(step).geometry;
+    const std::uint64_t resident = std::min<std::uint64_t>(kernel_of(step).resident_blocks, blocks_with_room(step));
     std::uint64_t wanted = step.domains.empty() ? resident * geometry.threads : 1;
     for (const std::vector<std::uint32_t>& factors : step.domains)
       wanted = std::max(wanted, std::min(work_of(factors, frame_), resident * geometry.threads));
@@ -136,12 +224,12 @@ class Executor {
 
   const WhileGraph* while_graph(std::uint32_t at) {
     if (compiled_.has_fallen_back) return nullptr;
-    const WhileGraph::Binding binding{frame_[abi::StatusSlot], frame_[abi::MailboxSlot], table_,
-                                      compiled_.slice_nanoseconds};
+    WhileGraph::Binding binding{frame_[abi::StatusSlot], frame_[abi::MailboxSlot], table_, compiled_.slice_nanoseconds};
+    if (is_interpreted_) binding.room = {interpreting_->room, interpreting_->room_bytes};
     std::unique_ptr<WhileGraph>& graph = compiled_.graph_slot(stream_, at, 0).loop;
     if (graph && graph->binding == binding) return graph.get();
     try {
-      graph = std::make_unique<WhileGraph>(compiled_.context, *compiled_.conditioner, binding, steps_, at,
+      graph = std::make_unique<WhileGraph>(compiled_.context, compiled_.library.conditioner(), binding, steps_, at,
                                            [&](std::uint32_t step) {
                                              Launch launch;
                                              describe(step, 0, 0, launch);
@@ -178,19 +266,21 @@ class Executor {
 
   /// Rounds past the last do nothing, so the host queues more and more of them between its looks.
   /// Not so with foreign PTX, which knows nothing of `resume_at`, or with inner loops, which are long enough already.
-  void loop(std::uint32_t begin, std::uint32_t end) {
+  /// Says whether the loop has ended. Otherwise it was to run `until_compiled`, and is between two rounds.
+  bool loop(std::uint32_t begin, std::uint32_t end, bool until_compiled) {
     constexpr std::uint64_t most_rounds = 32;
     const bool goes_singly = std::any_of(steps_.begin() + begin, steps_.begin() + end, [](const Step& step) {
       return step.kind >= Step::Repeat || step.kind == Step::Foreign;
     });
     for (std::uint64_t rounds = 1;; rounds = goes_singly ? 1 : std::min(2 * rounds, most_rounds)) {
       repeat(begin, end, rounds);
-      execution_.wait();
+      wait();
       bool goes_on = false;
       for (std::size_t item = 0; item < execution_.items(); ++item) {
         goes_on = goes_on || (mailbox(item).resume_at == 0 && mailbox(item).site == 0);
       }
-      if (!goes_on || execution_.has_stopped()) return;
+      if (!goes_on || execution_.has_stopped()) return true;
+      if (until_compiled && !choose_interpreter()) return false;
     }
   }
 
@@ -209,13 +299,8 @@ class Executor {
     const passes::gpu::Geometry& geometry = kernel.geometry;
     if (step.kind == Step::Foreign) return static_cast<unsigned>(frame_[step.extents[0]]);
     if (geometry.work_per_block == 0) return 1;
-    constexpr unsigned threads_per_processor = 2048;
-    constexpr unsigned blocks_per_processor = 32;
-    const auto counted = compiled_.resident_blocks.find(step.kernel);
-    const unsigned resident = counted != compiled_.resident_blocks.end()
-                                  ? counted->second
-                                  : compiled_.backend.info.processors *
-                                        std::min(threads_per_processor / geometry.threads, blocks_per_processor);
+    const auto resident =
+        static_cast<unsigned>(std::min<std::uint64_t>(kernel.resident_blocks, blocks_with_room(step)));
     if (step.extents.empty()) return resident;
     std::uint64_t most_work = 0;
     for (std::size_t item = 0; item < execution_.items(); ++item) {
@@ -228,17 +313,29 @@ class Executor {
 
   void describe(std::uint32_t at, std::size_t first_item, std::uint64_t first_block, Launch& launch) const {
     const Step& step = steps_[at];
-    const LoadedKernel& kernel = (step.kind == Step::Foreign ? compiled_.foreign : compiled_.kernels)[step.kernel];
+    const LoadedKernel& kernel = kernel_of(step);
     launch.function = kernel.function;
     launch.blocks = blocks(step, kernel, first_block);
-    launch.items = static_cast<unsigned>(std::min(execution_.items() - first_item, most_items));
+    const std::uint64_t items_with_room = blocks_with_room(step) / std::max(launch.blocks, 1U);
+    launch.items = static_cast<unsigned>(std::min({execution_.items() - first_item, most_items, items_with_room}));
     launch.threads = kernel.geometry.threads;
     launch.shared_bytes = kernel.geometry.shared_bytes;
     launch.is_cooperative = step.kind == Step::Foreign && compiled_.foreign_sources[step.kernel]->cooperative;
     launch.arguments.clear();
-    if (kernel.from_table) {
-      const std::uint64_t stride = 8 * compiled_.table_slots.size();
-      launch.arguments = {table_ + first_item * stride + 8 * compiled_.table_offsets[at], stride};
+    const std::uint64_t lists = table_ + first_item * table_stride();
+    if (is_interpreted_ && step.kind != Step::Foreign) {
+      const InterpretedKernels::Kernel& own = bytecode_->kernels[step.kernel];
+      launch.arguments =
+          bytecode::Parameters{.code = table_ + code_offset() + own.first_instruction * sizeof(bytecode::Instruction),
+                               .arguments = lists + 8 * (compiled_.table.slots().size() + bytecode_->table.offset(at)),
+                               .argument_stride = table_stride(),
+                               .room = interpreting_->room,
+                               .room_stride = own.room_bytes,
+                               .first_register = own.first_register,
+                               .register_stride = own.register_stride}
+              .words();
+    } else if (kernel.from_table) {
+      launch.arguments = {lists + 8 * compiled_.table.offset(at), table_stride()};
     } else {
       for (const std::uint32_t slot : step.arguments)
         launch.arguments.push_back(slot == abi::FirstBlockSlot ? first_block : frame_[slot]);
@@ -256,7 +353,7 @@ class Executor {
       Launch& launch = all[at - begin];
       describe(at, 0, 0, launch);
       launch.blocks = std::max(launch.blocks, 1U);
-      if (launch.is_cooperative || compiled_.grids(steps_[at], frame_) > 1) return times;
+      if (launch.is_cooperative || count_grids(steps_[at], kernel_of(steps_[at]), frame_) > 1) return times;
     }
     // Building a graph costs about as much as launching its nodes twice, so it waits until it would be reused.
     Compiled::GraphSlot& slot = compiled_.graph_slot(stream_, begin, copies);
@@ -278,21 +375,28 @@ class Executor {
 
   void launch_step(std::uint32_t at) {
     thread_local Launch launch;
-    if (probing()) execution_.begin_step(steps_[at].name);
-    const std::uint64_t grids = compiled_.grids(steps_[at], frame_);
+    const Step& step = steps_[at];
+    pace_interpreter();
+    choose_interpreter();
+    begin_step(step.name, step);
+    const std::uint64_t grids = count_grids(step, kernel_of(step), frame_);
     for (std::uint64_t grid = 0; grid < grids && (grid == 0 || keep_pace(lead)); ++grid) {
-      for (std::size_t first_item = 0; first_item < execution_.items(); first_item += most_items) {
+      for (std::size_t first_item = 0; first_item < execution_.items(); first_item += launch.items) {
         describe(at, first_item, grid * most_blocks, launch);
         if (launch.blocks == 0) continue;
         launch.queue(compiled_.context, stream_.handle());
-        meters_.launches += 1;
+        count_launch(step);
       }
     }
   }
 
   void launches(std::uint32_t begin, std::uint32_t end, std::uint64_t times, bool are_rounds) {
-    if (begin == end || times == 0) return;
-    for (times = replay(begin, end, times, are_rounds); times > 0 && keep_pace(end - begin); --times) {
+    for (bool has_replayed = false; begin != end && times > 0; --times) {
+      if (!has_replayed && !choose_interpreter()) {
+        times = replay(begin, end, times, are_rounds);
+        has_replayed = true;
+      }
+      if (times == 0 || !keep_pace(end - begin)) return;
       for (std::uint32_t at = begin; at < end; ++at) launch_step(at);
       if (are_rounds) execution_.count_rounds(1);
     }
@@ -304,6 +408,10 @@ class Executor {
   Stream& stream_;
   runtime::Meters& meters_;
   std::span<const std::uint64_t> frame_;
+  const runtime::Interpreting* interpreting_;
+  const InterpretedKernels* bytecode_;  ///< Null when `interpreting_` is.
+  bool is_interpreted_ = false;
+  std::size_t interpreted_ahead_ = 0;
   std::uint64_t table_ = 0;
   std::optional<std::uint32_t> resumed_;  ///< The loop that had paused when this began. All before it is done.
   std::size_t since_mark_ = 0, marks_ = 0;

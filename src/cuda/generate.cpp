@@ -30,10 +30,14 @@ Generated Generated::unpack(std::string_view bytes) {
 
 Generated generate(std::span<const passes::Kernel> kernels, int target) {
   const Phase phase("emit");
-  Generated generated;
   std::vector<passes::gpu::ThreadCode> lowered;
-  std::vector<ptx::Kernel> emitted;
   for (const passes::Kernel& source : kernels) lowered.push_back(passes::gpu::lower(source));
+  return generate(std::move(lowered), target);
+}
+
+Generated generate(std::vector<passes::gpu::ThreadCode> lowered, int target) {
+  Generated generated;
+  std::vector<ptx::Kernel> emitted;
   for (const passes::gpu::ThreadCode& code : lowered) {
     generated.geometries.push_back(code.geometry);
     emitted.push_back({&code.body, code.geometry.threads});

@@ -16,6 +16,7 @@ struct Generated {
 };
 
 [[nodiscard]] Generated generate(std::span<const passes::Kernel> kernels, int target);
+[[nodiscard]] Generated generate(std::vector<passes::gpu::ThreadCode> lowered, int target);
 /// If set, generate() hands it each module's PTX and the thread code that this was made from, on whichever thread it
 /// runs. A simulated driver needs that, since it runs thread code and not PTX.
 extern std::atomic<void (*)(const std::string& ptx, std::vector<passes::gpu::ThreadCode> kernels)> on_generated;

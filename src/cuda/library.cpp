@@ -1,13 +1,12 @@
 #include "cuda/library.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <optional>
 
 #include "ptx/emit.hpp"
+#include "support/limits.hpp"
 #include "support/probe.hpp"
 #include "support/text.hpp"
-#include "support/threads.hpp"
 
 namespace gyre::cuda {
 namespace {
@@ -17,7 +16,7 @@ constexpr std::uint32_t shared_without_asking = 48U << 10;
 
 void load_module(const Context& context, LoadedModule& module, std::span<const std::string> names) {
   const Context::Scope scope(context);
-  module.handle = create<ModuleHandle>(context, "load a module", &Driver::cuModuleLoadData, module.image.code.data());
+  module.handle = create<ModuleHandle>(context, "load a module", &Driver::cuModuleLoadData, module.image->code.data());
   // The driver loads a function when it is first named, which blocks too. So all are named now, and none in mid-run.
   for (std::size_t i = 0; i < names.size(); ++i) {
     CUfunc_st*& function = module.functions.emplace_back();
@@ -26,7 +25,7 @@ void load_module(const Context& context, LoadedModule& module, std::span<const s
       throw Error(ErrorKind::Argument, "the PTX has no kernel " + ticked(names[i]),
                   "name one of its `.entry` functions");
     context.driver.check(status, "load a kernel");
-    if (const std::uint32_t shared = module.image.geometries[i].shared_bytes; shared > shared_without_asking)
+    if (const std::uint32_t shared = module.image->geometries[i].shared_bytes; shared > shared_without_asking)
       context.call("reserve shared memory", &Driver::cuFuncSetAttribute, function, dynamic_shared_limit,
                    static_cast<int>(shared));
   }
@@ -34,25 +33,32 @@ void load_module(const Context& context, LoadedModule& module, std::span<const s
 
 }  // namespace
 
-Library::Library(const Context& context, const DeviceOptions& options, int sm, runtime::Meters& meters)
-    : context_(context),
-      meters_(meters),
-      sm_(sm),
-      target_(ptx::target_for(options.sm != 0 ? std::min(options.sm, sm) : sm)),
-      most_shared_(static_cast<std::uint32_t>(context.attribute(most_shared_bytes))),
-      disk_(options.cache_folder ? *options.cache_folder : default_cache_folder(), options.cache_bytes) {}
+Library::Library(std::shared_ptr<const Context> context, const DeviceOptions& options, const DeviceInfo& info,
+                 std::shared_ptr<runtime::Meters> meters)
+    : context(std::move(context)),
+      target(ptx::target_for(options.sm != 0 ? std::min(options.sm, info.sm) : info.sm)),
+      most_shared(static_cast<std::uint32_t>(this->context->attribute(most_shared_bytes))),
+      processors(info.processors),
+      disk(options.cache_folder ? *options.cache_folder : default_cache_folder(), options.cache_bytes),
+      meters_(std::move(meters)),
+      sm_(info.sm) {}
 
-std::string Library::compile(const std::string& ptx, bool is_foreign) {
+void Library::count(runtime::Meter& meter, const ModuleSource& source) {
+  if (source.kind != ModuleSource::Interpreter) meter += 1;
+}
+
+// From a source to machine code.
+
+std::string Library::run_compiler(const std::string& ptx, bool is_foreign) const {
   const Phase phase("JIT");
-  meters_.jit_compilations += 1;
   std::string log(4096, '\0');
   std::array<int, 2> options{error_log, error_log_size};
   std::array<void*, 2> values{log.data(), runtime::pointer_to(log.size() - 1)};
-  const Context::Scope scope(context_);
-  const Driver& driver = context_.driver;
+  const Context::Scope scope(*context);
+  const Driver& driver = context->driver;
   CUlinkState_st* created = nullptr;
   driver.check(driver.cuLinkCreate(options.size(), options.data(), values.data(), &created), "start its compiler");
-  const LinkHandle link(created, {&context_});
+  const LinkHandle link(created, {context.get()});
   void* image = nullptr;
   std::size_t bytes = 0;
   Status status = driver.cuLinkAddData(link.get(), input_ptx, const_cast<char*>(ptx.c_str()), ptx.size() + 1, "gyre", 0,
@@ -66,130 +72,141 @@ std::string Library::compile(const std::string& ptx, bool is_foreign) {
               is_callers ? "mend the PTX" : error.remedy);
 }
 
-std::shared_ptr<LoadedModule> Library::from_image(Generated image, std::span<const std::string> names) {
-  const Phase phase("load");
-  auto module = std::make_shared<LoadedModule>();
-  module->image = std::move(image);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::uint32_t shared = module->image.geometries.at(i).shared_bytes;
-    if (shared > most_shared_) {
-      throw Error(ErrorKind::Limit,
-                  concat("a kernel needs ", shared, " bytes of shared memory, and this GPU has ", most_shared_),
-                  "use smaller tiles");
-    }
+Digest Library::machine_key(const ModuleSource& source, const std::string& ptx) const {
+  return Packer()
+      .part(source.kind == ModuleSource::Foreign ? foreign_domain : own_domain)
+      .part(ptx)
+      .number(static_cast<std::uint64_t>(sm_))
+      .number(static_cast<std::uint64_t>(context->driver.version))
+      .part(context->driver.build)
+      .digest();
+}
+
+Digest Library::built_key(const ModuleSource& source) const {
+  return Packer().part("built module").part(source.key.view()).number(static_cast<std::uint64_t>(sm_)).digest();
+}
+
+Library::Image Library::make_image(const ModuleSource& source, bool trusts_disk) {
+  const bool is_foreign = source.kind == ModuleSource::Foreign;
+  const std::optional<std::string> cached = is_foreign ? std::nullopt : disk.find(source.key);
+  Generated made = cached ? Generated::unpack(*cached) : source.generate();
+  const Digest key = machine_key(source, made.code);
+  std::optional<std::string> code = trusts_disk ? disk.find(key) : std::nullopt;
+  const bool was_cached = code.has_value();
+  if (!was_cached) {
+    count(meters_->cache_misses, source);
+    count(meters_->jit_compilations, source);
+    code = run_compiler(made.code, is_foreign);
+    disk.store(key, *code);
   }
-  context_.call_in_lull("the moment to load code",
-                        [&context = context_, module, names = std::vector(names.begin(), names.end())] {
-                          load_module(context, *module, names);
-                        });
+  if (!cached && !is_foreign) disk.store(source.key, made.pack());
+  made.code = std::move(*code);
+  return {std::make_shared<Generated>(std::move(made)), was_cached};
+}
+
+std::shared_ptr<const Library::Image> Library::image_of(const ModuleSource& source) {
+  return images_.get(source.key, [&] { return std::make_shared<Image>(make_image(source, true)); });
+}
+
+bool Library::is_on_disk(const ModuleSource& source) const {
+  const std::optional<std::string> ptx = disk.find(source.key);
+  return ptx && disk.find(machine_key(source, Generated::unpack(*ptx).code));
+}
+
+std::shared_ptr<const Generated> Library::store(const ModuleSource& source) {
+  std::shared_ptr<const Generated> image = compile(source);
+  disk.flush();
+  // It was compiled earlier, and the folder has been cleared since.
+  if (disk.is_usable() && !is_on_disk(source)) image = make_image(source, true).code;
+  disk.flush();
+  return image;
+}
+
+bool Library::has(const ModuleSource& source, const runtime::MachineCode* prebuilt) {
+  return modules_.find(source.key) || images_.find(source.key) ||
+         (prebuilt != nullptr && prebuilt->contains(built_key(source))) || is_on_disk(source);
+}
+
+// From machine code to a module.
+
+void Library::require_shared(std::uint32_t bytes) const {
+  if (bytes <= most_shared) return;
+  throw Error(ErrorKind::Limit,
+              concat("a kernel needs ", bytes, " bytes of shared memory, and this GPU has ", most_shared),
+              "use smaller tiles");
+}
+
+std::shared_ptr<LoadedModule> Library::from_image(std::shared_ptr<const Generated> image, const ModuleSource& source) {
+  const Phase phase("load");
+  for (std::size_t i = 0; i < source.names.size(); ++i) require_shared(image->geometries.at(i).shared_bytes);
+  auto module = std::make_shared<LoadedModule>();
+  module->built_key = built_key(source);
+  module->image = std::move(image);
+  context->call_in_lull("the moment to load code",
+                        [&context = *context, module, names = source.names] { load_module(context, *module, names); });
   return module;
 }
 
-std::shared_ptr<LoadedModule> Library::try_image(Generated image, std::span<const std::string> names) {
+std::shared_ptr<LoadedModule> Library::try_image(std::shared_ptr<const Generated> image, const ModuleSource& source) {
   try {
-    return from_image(std::move(image), names);
+    auto module = from_image(std::move(image), source);
+    count(meters_->cache_hits, source);
+    return module;
   } catch (const Error& error) {
     if (error.kind != ErrorKind::Driver) throw;
     return nullptr;
   }
 }
 
-std::shared_ptr<LoadedModule> Library::from_ptx(Generated ptx, std::string_view domain,
-                                                std::span<const std::string> names) {
-  const Driver& driver = context_.driver;
-  const Digest key = Packer()
-                         .part(domain)
-                         .part(ptx.code)
-                         .number(static_cast<std::uint64_t>(sm_))
-                         .number(static_cast<std::uint64_t>(driver.version))
-                         .part(driver.build)
-                         .digest();
-  if (std::optional<std::string> cached = disk_.find(key)) {
-    if (auto module = try_image({ptx.geometries, std::move(*cached)}, names)) {
-      meters_.cache_hits += 1;
-      return module;
-    }
-  }
-  meters_.cache_misses += 1;
-  ptx.code = compile(ptx.code, domain == foreign_domain);
-  auto module = from_image(std::move(ptx), names);
-  disk_.store(key, module->image.code);
-  return module;
-}
-
-std::shared_ptr<const LoadedModule> Library::module_for(std::span<const passes::Kernel> kernels,
-                                                        const runtime::MachineCode* prebuilt) {
-  const Digest key = kernels_key(kernels, target_);
+std::shared_ptr<const LoadedModule> Library::load(const ModuleSource& source, const runtime::MachineCode* prebuilt) {
+  const auto await_image = [&](bool trusts_disk) {
+    const auto image = std::make_shared<Image>();
+    runtime::work_aside("the compiler", [self = shared_from_this(), source, image, trusts_disk] {
+      *image = trusts_disk ? *self->image_of(source) : self->make_image(source, false);
+    });
+    return *image;
+  };
   bool was_loaded = true;
-  auto found = modules_.get(key, [&] {
+  auto found = modules_.get(source.key, [&] {
     was_loaded = false;
-    std::vector<std::string> names;
-    for (std::size_t i = 0; i < kernels.size(); ++i) names.push_back(ptx::kernel_name(i));
-    const Digest built_key =
-        Packer().part("built module").part(key.view()).number(static_cast<std::uint64_t>(sm_)).digest();
-    std::shared_ptr<LoadedModule> module;
-    if (prebuilt != nullptr && prebuilt->contains(built_key))
-      module = try_image(Generated::unpack(prebuilt->at(built_key)), names);
-    meters_.cache_hits += module ? 1 : 0;
-    if (!module) {
-      const std::optional<std::string> cached = disk_.find(key);
-      const Generated ptx = cached ? Generated::unpack(*cached) : generate(kernels, target_);
-      module = from_ptx(ptx, own_domain, names);
-      if (!cached) disk_.store(key, ptx.pack());
+    if (prebuilt != nullptr && prebuilt->contains(built_key(source))) {
+      const Generated image = Generated::unpack(prebuilt->at(built_key(source)));
+      if (auto module = try_image(std::make_shared<Generated>(image), source)) return module;
     }
-    module->built_key = built_key;
-    return module;
+    const Image image = await_image(true);
+    if (!image.was_cached) return from_image(image.code, source);
+    const auto module = try_image(image.code, source);
+    return module ? module : from_image(await_image(false).code, source);
   });
-  meters_.cache_hits += was_loaded ? 1 : 0;
+  if (was_loaded) count(meters_->cache_hits, source);
   return found;
 }
 
-std::vector<LoadedKernel> Library::load(std::span<const passes::Kernel> kernels, const runtime::MachineCode* prebuilt) {
-  // About where the driver's time for the code passes its time for a module. It must not depend on the machine,
-  // since the parts' keys do.
-  constexpr std::size_t operations_per_module = 400;
-  std::vector<std::size_t> starts;
-  std::size_t operations = operations_per_module;
-  for (std::size_t i = 0; i < kernels.size(); operations += kernels[i++].body.size()) {
-    if (operations < operations_per_module) continue;
-    starts.push_back(i);
-    operations = 0;
-  }
-  const std::size_t parts = starts.size();
-  starts.push_back(kernels.size());
-  std::vector<LoadedKernel> loaded(kernels.size());
-  std::atomic<std::size_t> next = 0;
-  const auto load_parts = [&] {
-    for (std::size_t part = 0; (part = next++) < parts;) {
-      const std::size_t first = starts[part];
-      const auto module = module_for(kernels.subspan(first, starts[part + 1] - first), prebuilt);
-      for (std::size_t i = first; i < starts[part + 1]; ++i) {
-        loaded[i] = {module, module->functions[i - first], module->image.geometries[i - first], kernels[i].from_table,
-                     kernels[i].strides};
-      }
-    }
-  };
-  runtime::share_patience(parts == 1 ? 1 : std::min(parts, core_count()), load_parts);
-  return loaded;
+LoadedKernel Library::load(const std::shared_ptr<const ir::ForeignKernel>& kernel) {
+  const passes::gpu::Geometry geometry{kernel->threads, 1, kernel->shared_bytes};
+  const Digest key =
+      Packer().part(foreign_domain).part(kernel->ptx).part(kernel->name).number(kernel->shared_bytes).digest();
+  const auto generate = [kernel, geometry] { return Generated{{geometry}, kernel->ptx}; };
+  const auto module = load({ModuleSource::Foreign, key, {kernel->name}, generate}, nullptr);
+  return {module, module->functions[0], geometry};
 }
 
-LoadedKernel Library::load(const ir::ForeignKernel& kernel) {
-  const passes::gpu::Geometry geometry{kernel.threads, 1, kernel.shared_bytes};
-  const Digest key =
-      Packer().part(foreign_domain).part(kernel.ptx).part(kernel.name).number(kernel.shared_bytes).digest();
-  bool was_loaded = true;
-  const auto module = modules_.get(key, [&] {
-    was_loaded = false;
-    return from_ptx({{geometry}, kernel.ptx}, foreign_domain, std::array{kernel.name});
-  });
-  meters_.cache_hits += was_loaded ? 1 : 0;
-  return {module, module->functions[0], geometry};
+unsigned Library::count_resident(const LoadedKernel& kernel) const {
+  const passes::gpu::Geometry& geometry = kernel.geometry;
+  int fitting = 0;
+  context->call("size a kernel's grid", &Driver::cuOccupancyMaxActiveBlocksPerMultiprocessor, &fitting, kernel.function,
+                static_cast<int>(geometry.threads), std::size_t{geometry.shared_bytes});
+  const bool has_groups = geometry.least_threads == geometry.threads;
+  const std::size_t most = geometry.least_threads == 0 ? limits::lanes
+                           : has_groups                ? limits::lanes / geometry.threads
+                                                       : 1;
+  return processors * static_cast<unsigned>(std::clamp<std::size_t>(static_cast<std::size_t>(fitting), 1, most));
 }
 
 const Conditioner& Library::conditioner() {
   return **conditioner_.get(true, [&] {
     auto made = std::make_shared<std::optional<Conditioner>>();
-    context_.call_in_lull("the moment to load code", [&context = context_, made] { made->emplace(context); });
+    context->call_in_lull("the moment to load code", [&context = *context, made] { made->emplace(context); });
     return made;
   });
 }

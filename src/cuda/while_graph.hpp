@@ -24,6 +24,8 @@ class WhileGraph {
  public:
   struct Binding {
     std::uint64_t status = 0, mailbox = 0, table = 0, slice_nanoseconds = 0;
+    /// If its kernels are interpreted, the address and the size of their room.
+    std::optional<std::pair<std::uint64_t, std::uint64_t>> room{};
 
     friend bool operator==(const Binding&, const Binding&) = default;
   };

@@ -181,6 +181,7 @@
   X(End,          Source,  "end",             Special, 0,   Marks)                                                     \
   X(Break,        Source,  "break",           Special, 1,   Marks) /* (loop or block) */                               \
   X(Continue,     Source,  "continue",        Special, 1,   Marks) /* (loop) */                                        \
+  X(Dispatch,     Machine, "dispatch",        Lowered, any, Marks) /* (index, blocks): leaves the one it picks */      \
   /* Memory: the bytes at root + offset + the Access's displacement, touched only if the guard is true. */             \
   X(Pointer,      Flat,    "pointer",         Lowered, 1,   Local) /* (address, when flat a Span); Use */              \
   X(Shared,       Flat,    "shared",          Lowered, 0,   Writes) /* Storage */                                      \

@@ -189,6 +189,9 @@ struct Access {
 
 /// The immediate of Shared and Private.
 struct Storage {
+  /// The `bytes` of a kernel's only Shared, which is as large as its launch makes it.
+  static constexpr std::uint32_t all_of_launch = 0;
+
   std::uint32_t bytes = 0;
   std::uint32_t uninit = 0;
 };

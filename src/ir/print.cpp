@@ -437,7 +437,7 @@ class Printer {
       case Op::If: case Op::Else: case Op::Loop: case Op::Block: case Op::End: case Op::Break: case Op::Continue:
       case Op::Pointer: case Op::Shared: case Op::Private: case Op::Read: case Op::Write: case Op::Update:
       case Op::Word: case Op::Barrier: case Op::GroupAny: case Op::GroupCount: case Op::WarpBarrier: case Op::Ballot:
-      case Op::Shuffle: case Op::Match: case Op::Peers: case Op::PeerShuffle: case Op::Register: case Op::SetCondition:
+      case Op::Shuffle: case Op::Match: case Op::Peers: case Op::PeerShuffle: case Op::Register: case Op::SetCondition: case Op::Dispatch:
         break;
         // clang-format on
     }
@@ -580,7 +580,7 @@ class Printer {
       case Op::Pointer: case Op::Shared: case Op::Private: case Op::Read: case Op::Write: case Op::Update:
       case Op::Word: case Op::Fence: case Op::Barrier: case Op::GroupAny: case Op::GroupCount: case Op::WarpBarrier:
       case Op::Ballot: case Op::Shuffle: case Op::Match: case Op::Peers: case Op::PeerShuffle: case Op::Register:
-      case Op::SetCondition: GYRE_CASES(GYRE_SHAPE_OPS):
+      case Op::SetCondition: case Op::Dispatch: GYRE_CASES(GYRE_SHAPE_OPS):
         return false;
         // clang-format on
     }

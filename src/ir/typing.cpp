@@ -119,6 +119,10 @@ class Typing {
       case Op::For: return given.is_integer() && all_are(given);
       case Op::Break: return is(0, Op::Block) || is(0, Op::Loop) || is(0, Op::For);
       case Op::Continue: return is(0, Op::Loop) || is(0, Op::For);
+      case Op::Dispatch:
+        return count_ >= 2 && type(0) == Type::U32 &&
+               std::ranges::all_of(function_.operands(at_).subspan(1),
+                                   [&](Value way) { return function_.is(way, Op::Block); });
       case Op::Assert:
       case Op::When:
       case Op::If:

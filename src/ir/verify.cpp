@@ -194,7 +194,7 @@ class Verifier {
       case Op::If: case Op::Else: case Op::Loop: case Op::Block: case Op::End: case Op::Shared: case Op::Word:
       case Op::Fence: case Op::Barrier: case Op::GroupAny: case Op::GroupCount: case Op::Broadcast:
       case Op::WarpBarrier: case Op::Ballot: case Op::Shuffle: case Op::Match: case Op::WarpReduce: case Op::WarpScan:
-      case Op::Peers: case Op::PeerShuffle: case Op::Register: case Op::SetCondition: return;
+      case Op::Peers: case Op::PeerShuffle: case Op::Register: case Op::SetCondition: case Op::Dispatch: return;
         // clang-format on
     }
   }

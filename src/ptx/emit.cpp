@@ -195,6 +195,13 @@ class KernelEmitter {
 
   void jump(std::string_view branch) { out_.op(branch, concat(inst().op == Op::Break ? 'E' : 'S', input(0).id)); }
 
+  void dispatch() {
+    out_.text.append('T', at_, ": .branchtargets E", input(1).id);
+    for (const Value block : code_.operands(at_).subspan(2)) out_.text.append(", E", block.id);
+    out_.text.append(";\n");
+    out_.op("brx.idx", in_register(0), concat('T', at_));
+  }
+
   void end_region() {
     const std::uint32_t region = regions_.parent(at_);
     const bool is_else = inst().op == Op::Else;
@@ -278,6 +285,7 @@ class KernelEmitter {
       case Op::End: end_region(); break;
       case Op::Break:
       case Op::Continue: jump("bra"); break;
+      case Op::Dispatch: dispatch(); break;
       GYRE_CASES(GYRE_OPS_BEFORE_MACHINE): throw_internal(concat("`", info(self.op).spelling, "` was not lowered"));
     }
     return "";

@@ -6,8 +6,10 @@
 #include <memory>
 
 #include "gyre/device.hpp"
+#include "passes/fit/questions.hpp"
 #include "passes/plan/plan.hpp"
 #include "runtime/meters.hpp"
+#include "support/probe.hpp"
 
 // What a device must provide. Host and device share one address space, so every address is a plain number.
 namespace gyre::runtime {
@@ -54,6 +56,22 @@ namespace marks {
 inline constexpr std::size_t start = 0, finish = 1, pace = 2, staging = 4, steps = 64;
 }
 
+/// What is known of a run that has no machine code yet.
+struct Forecast {
+  passes::Effort effort;
+  std::optional<Seconds> time_left;
+  bool can_restart = false;  ///< Whether all that it changes can be put back.
+};
+
+/// How one run uses the interpreter.
+struct Interpreting {
+  /// If set, the host looks between steps whether there is machine code. From this time on, it also asks for some.
+  std::optional<Clock::time_point> worth_compiling_at{};
+  /// If set, a launch that takes longer ends with `abi::too_slow`, and the run must start again in machine code.
+  std::optional<Seconds> gives_up_after{};
+  std::uint64_t room_bytes = 0, room = 0;  ///< The scratch memory that it wants, and where the job has put that.
+};
+
 /// What an Executable may ask of the job that runs it.
 class Execution {
  public:
@@ -67,12 +85,16 @@ class Execution {
   [[nodiscard]] virtual bool has_stopped() const = 0;
   /// Waits for all that is queued.
   virtual void wait() = 0;
+  /// Says whether all that is queued has ended by then. It may give up sooner if the run stops.
+  virtual bool ends_by(Clock::time_point deadline) = 0;
+  /// Null if the run takes machine code from its start.
+  [[nodiscard]] virtual const Interpreting* interpreting() const = 0;
   /// The device address of these words. They are uploaded only if the stream's last job had others.
   virtual std::uint64_t argument_table(std::span<const std::uint64_t> words) = 0;
   /// For progress.
   virtual void count_rounds(std::uint64_t rounds) = 0;
   /// For a Probe: the work queued from here to the next call is the step `name`.
-  virtual void begin_step(std::string_view name) = 0;
+  virtual void begin_step(std::string_view name, bool is_interpreted = false) = 0;
 };
 
 /// Machine code by key, as a built module holds it.
@@ -88,7 +110,16 @@ class Executable {
   /// Queues the work of every item. If the mailbox tells of a pause once that has ended, call it again for the rest.
   virtual void run(Execution& execution) = 0;
   [[nodiscard]] virtual bool may_pause() const = 0;
-  virtual void export_code(MachineCode& into) const = 0;
+  virtual void export_code(MachineCode& into) = 0;
+
+  // Tiers, which only a GPU has. A run needs either compile() or an answer from choose_tier().
+  /// Makes machine code, or bytecode if the device only interprets. Does nothing if that has been done.
+  virtual void compile() {}
+  virtual void compile_in_background() {}
+  /// Whether there is machine code. With `looks_in_caches`, any that is cached is loaded first.
+  [[nodiscard]] virtual bool is_compiled(bool /*looks_in_caches*/ = false) { return true; }
+  /// Nothing if the run should take machine code.
+  [[nodiscard]] virtual std::optional<Interpreting> choose_tier(const Forecast& /*forecast*/) { return {}; }
 
   passes::Plan plan;
 };
@@ -96,8 +127,10 @@ class Executable {
 struct Request {
   const passes::LoweredEntry& lowered;
   bool for_batches = false;
-  const MachineCode* prebuilt = nullptr;
-  const passes::Fit* fit = nullptr;  ///< Only for a GPU.
+  std::shared_ptr<const MachineCode> prebuilt{};
+  // Only for a GPU.
+  const passes::Fit* fit = nullptr;
+  const ir::Function* simplified = nullptr;
 };
 
 class Backend {
@@ -131,8 +164,13 @@ class Backend {
   virtual void await_foreign(std::optional<void*> stream) = 0;
   virtual std::unique_ptr<Executable> compile(const Request& request) = 0;
 
+  /// As those of Device.
+  virtual bool warm() { return false; }
+  [[nodiscard]] virtual bool needs_warming() { return false; }
+
   DeviceInfo info;
-  Meters meters;
+  const std::shared_ptr<Meters> shared_meters = std::make_shared<Meters>();  ///< For work that may outlast the device.
+  Meters& meters = *shared_meters;
 };
 
 }  // namespace gyre::runtime

@@ -177,12 +177,14 @@ class Binder {
         });
         continue;
       }
+      Item::Written memory{bound[i].address, bound[i].size};
       if (type.rank() != 0) {
-        pass_shaped(type, bound[i], std::span(words).subspan(next));
+        memory = pass_shaped(type, bound[i], std::span(words).subspan(next));
       } else {
-        words[next] = bound[i].is_borrowed ? stage(i, bound[i]) : bound[i].address;
+        words[next] = memory.address = bound[i].is_borrowed ? stage(i, bound[i]) : bound[i].address;
         words[next + 1] = bound[i].count;
       }
+      if (is_written(type) && memory.bytes != 0) item.written.push_back(memory);
       if (type.is_queue()) words[next_capacity++] = capacity(bound[i]);
       const auto* buffer = bound[i].argument == nullptr ? nullptr : std::get_if<RawBuffer>(&bound[i].argument->value);
       if (buffer != nullptr) job_.place.use(Internals::allocation(*buffer), is_written(type), index);
@@ -204,7 +206,8 @@ class Binder {
     return queue.argument == nullptr ? roomy : queue.argument->capacity.value_or(roomy);
   }
 
-  void pass_shaped(Type type, const Bound& bound, std::span<std::uint64_t> words) {
+  /// Gives the memory that the array spans on the device.
+  Item::Written pass_shaped(Type type, const Bound& bound, std::span<std::uint64_t> words) {
     const Layout& layout = bound.is_borrowed ? stage_shaped(type, bound) : bound.layout;
     auto word = words.begin();
     *word++ = layout.first;
@@ -212,6 +215,11 @@ class Binder {
       *word++ = static_cast<std::uint64_t>(axis.extent);
       *word++ = static_cast<std::uint64_t>(axis.stride / static_cast<std::int64_t>(type.element().alignment()));
     }
+    const auto* buffer = std::get_if<RawBuffer>(&bound.argument->value);
+    if (is_written(type) && buffer != nullptr && Internals::allocation(*buffer)->is_wrapped &&
+        layout.packed().reach() < layout.reach())
+      job_.items.can_restart = false;
+    return {layout.lowest(), bound.size == 0 ? 0 : layout.reach()};
   }
 
   /// Says whether kernels can use the caller's memory where it is.

@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "runtime/backend.hpp"
-#include "runtime/fork_safe_mutex.hpp"
 #include "runtime/pool.hpp"
+#include "support/fork_safe_mutex.hpp"
 
 namespace gyre::runtime {
 

@@ -87,12 +87,16 @@ namespace runtime {
 struct DiskCache::Writer {
   [[nodiscard]] std::string path(const Digest& key) const { return concat(folder, '/', hex(key.view()), extension); }
 
-  void write(const Digest& key, const std::string& bytes) {
-    const std::scoped_lock one_at_a_time(writing);
+  [[nodiscard]] bool make_folder() const {
     std::error_code ignored;
     fs::create_directories(fs::path(folder).parent_path(), ignored);
     mkdir(folder.c_str(), S_IRWXU);
-    if (!is_private(folder)) return;
+    return is_private(folder) && access(folder.c_str(), W_OK) == 0;
+  }
+
+  void write(const Digest& key, const std::string& bytes) {
+    const std::scoped_lock one_at_a_time(writing);
+    if (!make_folder()) return;
     write_file(path(key), {magic, key.view(), blake3(bytes).view(), bytes}, Durability::Disposable);
     // Other processes add to the folder too, so its size is counted afresh now and then.
     const std::uint64_t added = header_bytes + bytes.size();
@@ -100,6 +104,7 @@ struct DiskCache::Writer {
       room -= added;
       return;
     }
+    std::error_code ignored;
     std::vector<CachedFile> files = own_files(folder);
     std::ranges::sort(files, {}, &CachedFile::used);
     std::uint64_t total = usage_of(files).bytes;
@@ -121,7 +126,9 @@ DiskCache::DiskCache(std::string folder, std::uint64_t most_bytes)
   writer_->most_bytes = most_bytes;
 }
 
-DiskCache::~DiskCache() {
+bool DiskCache::is_usable() const { return writer_->make_folder(); }
+
+void DiskCache::flush() const {
   if (generation_ != fork_generation()) return;
   std::unique_lock lock(writer_->mutex);
   writer_->finished.wait(lock, [&] { return writer_->pending == 0; });

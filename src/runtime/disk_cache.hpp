@@ -16,14 +16,18 @@ class DiskCache {
  public:
   /// An empty `folder` is no cache.
   DiskCache(std::string folder, std::uint64_t most_bytes);
-  /// Waits for what is being stored.
-  ~DiskCache();
+  ~DiskCache() { flush(); }
   DiskCache(const DiskCache&) = delete;
   DiskCache& operator=(const DiskCache&) = delete;
 
   [[nodiscard]] std::optional<std::string> find(const Digest& key) const;
   /// Writes and evicts on a helper thread, so that a cold run does not wait for the disk.
   void store(const Digest& key, std::string bytes);
+
+  /// Waits for what is being stored.
+  void flush() const;
+  /// Whether anything could be stored. It makes the folder if need be.
+  [[nodiscard]] bool is_usable() const;
 
  private:
   struct Writer;

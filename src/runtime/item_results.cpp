@@ -30,7 +30,7 @@ bool Items::any_was_interrupted() const {
 
 std::optional<Fault> Items::posted_fault(std::size_t item) const {
   const abi::Mailbox& posted = memory_.mailboxes()[item];
-  if (posted.site == 0 || posted.site == abi::interrupted) return std::nullopt;
+  if (posted.site == 0 || posted.site == abi::interrupted || posted.site == abi::too_slow) return std::nullopt;
   return Fault{&entry().lowered.sites[executable().plan.sites[posted.site - 1]], posted.first, posted.second};
 }
 

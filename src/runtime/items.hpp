@@ -31,6 +31,12 @@ struct Item {
   std::vector<Output> outputs;
   std::vector<std::shared_ptr<Allocation>> arrays;  ///< Those that may turn out to hold a result.
   std::optional<Error> error;
+
+  /// The device memory of a `mut` argument, and where its first content is kept while the run may start again.
+  struct Written {
+    std::uint64_t address, bytes, copy = 0;
+  };
+  std::vector<Written> written;
 };
 
 /// The entry that a job runs, and an Item for each time that it runs it: none for a transfer, and many for a batch.
@@ -41,6 +47,8 @@ class Items {
   std::shared_ptr<Prepared> prepared;
   std::vector<ReadBack> read_back;
   std::vector<Item> list;
+  /// False if putting a `mut` argument back might undo what another library writes between its elements.
+  bool can_restart = true;
 
   [[nodiscard]] const Entry& entry() const { return *prepared->entry; }
   [[nodiscard]] Executable& executable() const { return *variant_->executable; }
@@ -57,6 +65,17 @@ class Items {
   void take_workspace();
   /// If a queue was full and may grow, lays the items out to run again.
   bool grow_queues();
+
+  // Whether they are interpreted: item_tiers.cpp.
+  /// Before the job is submitted. It compiles, unless the run is to be interpreted.
+  void choose_tier();
+  [[nodiscard]] const Interpreting* interpreting() const { return interpreting_ ? &*interpreting_ : nullptr; }
+  [[nodiscard]] bool may_give_up() const { return interpreting_ && interpreting_->gives_up_after; }
+  /// Queues the copies that restart() needs.
+  void save_written();
+  [[nodiscard]] bool has_given_up() const;
+  /// Compiles, and queues the undoing of what the interpreter did.
+  void restart();
 
   // What they give: item_results.cpp.
 
@@ -77,10 +96,13 @@ class Items {
   bool enlarge_queue(Item& item, const Fault& fault) const;
   [[nodiscard]] std::optional<Fault> posted_fault(std::size_t item) const;
   void collect(std::size_t index);
+  [[nodiscard]] Forecast forecast() const;
+  void take_interpreters_memory(Interpreting& chosen);
 
   JobMemory& memory_;
   Transfers& transfers_;
   Prepared::Variant* variant_ = nullptr;
+  std::optional<Interpreting> interpreting_;
   std::vector<std::uint64_t> frames_;
   std::uint64_t log_ = 0;
 };

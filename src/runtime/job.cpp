@@ -28,6 +28,7 @@ void Job::run(const RunOptions& options) {
 
 void Job::submit(const RunOptions& options, bool may_block) {
   if (options.stream) core->backend->require_open(*options.stream);
+  items.choose_tier();
   Place::await_room(*core);
   work_.is_timed = options.timed;
   work_.foreign_stream = options.stream;

@@ -50,7 +50,7 @@ void JobMemory::clear_statuses() {
   if (!std::exchange(workspace_->are_statuses_clear, false)) stream().fill(status(0), workspace_->status.bytes(), 0, 1);
 }
 
-std::uint64_t JobMemory::argument_table(std::span<const std::uint64_t> words) {
+std::uint64_t JobMemory::argument_table(std::span<const std::uint64_t> words, bool has_bytecode) {
   Workspace& workspace = *workspace_;
   const std::uint64_t bytes = words.size_bytes();
   if (std::ranges::equal(words,
@@ -62,6 +62,7 @@ std::uint64_t JobMemory::argument_table(std::span<const std::uint64_t> words) {
   std::memcpy(pointer_to(workspace.table_copy.address()), words.data(), bytes);
   stream().copy(workspace.table.address(), workspace.table_copy.address(), bytes);
   workspace.table_words = words.size();
+  if (has_bytecode) return workspace.table.address();
   core_.meters.uploads += 1;
   core_.meters.upload_bytes += bytes;
   core_.meters.parameter_bytes += bytes;

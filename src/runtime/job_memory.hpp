@@ -42,8 +42,8 @@ class JobMemory {
   void clear_statuses();
   /// The work has run to its end, which leaves them zero.
   void note_clear_statuses() { workspace_->are_statuses_clear = true; }
-  /// As Execution::argument_table.
-  std::uint64_t argument_table(std::span<const std::uint64_t> words);
+  /// As Execution::argument_table. One that `has_bytecode` is left out of the counters, as machine code is.
+  std::uint64_t argument_table(std::span<const std::uint64_t> words, bool has_bytecode);
 
   [[nodiscard]] std::uint64_t bytes() const;
   void release() noexcept;

@@ -56,6 +56,13 @@ class Memo {
     return value;
   }
 
+  /// Null if it has not been made, or is still being.
+  [[nodiscard]] std::shared_ptr<T> find(const Key& key) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = slots_.find(key);
+    return found == slots_.end() ? nullptr : found->second.value;
+  }
+
  private:
   struct Slot {
     std::shared_ptr<T> value;  ///< Null while a thread is making it.

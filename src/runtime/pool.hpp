@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
-#include "runtime/fork_safe_mutex.hpp"
+#include "support/fork_safe_mutex.hpp"
 
 namespace gyre::runtime {
 

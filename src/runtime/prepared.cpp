@@ -25,7 +25,7 @@ bool all_hold(const passes::Answers& assumed, const passes::Answers& answers) {
 Prepared::Prepared(std::shared_ptr<Core> core, std::shared_ptr<const Entry> entry)
     : core(std::move(core)), entry(std::move(entry)) {
   this->core->require_usable();
-  if (this->core->backend->info.is_gpu && this->core->options.fit_from != all) {
+  if (this->core->backend->info.is_gpu) {
     const Phase phase("optimise");
     const StandardFloats floats;
     questions_.emplace(this->entry->lowered);
@@ -40,58 +40,77 @@ Prepared::Prepared(std::shared_ptr<Core> core, std::shared_ptr<const Entry> entr
   this->core->meters.parameter_bytes += bytes.size();
 }
 
-Prepared::Variant Prepared::compile(bool for_batches, const passes::Fit* fit) {
+Prepared::Variant Prepared::plan(bool for_batches, const passes::Fit* fit) {
   core->require_usable();
   const StandardFloats floats;
-  Variant made{core->backend->compile({entry->lowered, for_batches, entry->prebuilt.get(), fit}), nullptr};
+  Variant made{core->backend->compile(
+                   {entry->lowered, for_batches, entry->prebuilt, fit, questions_ ? &questions_->code() : nullptr}),
+               nullptr};
   made.prologue = std::make_unique<Prologue>(made.executable->plan.prologue, entry->lowered);
   if (fit != nullptr) made.assumed = fit->answers;
   return made;
 }
 
+void Prepared::compile_ahead() {
+  general().executable->compile();
+  compiles_ahead_ = true;
+}
+
+passes::Effort Prepared::effort(std::span<const std::uint64_t> words) const {
+  return questions_ ? questions_->effort(words) : passes::Effort();
+}
+
 Prepared::Variant& Prepared::general() {
   if (has_general_) return general_;
   const std::unique_lock lock = lock_patiently(mutex_);
-  if (!has_general_) general_ = compile(false);
+  if (!has_general_) general_ = plan(false);
   has_general_ = true;
   return general_;
 }
 
 Prepared::Variant& Prepared::for_batches() {
   const std::unique_lock lock = lock_patiently(mutex_);
-  if (!batched_.executable) batched_ = compile(true);
+  if (!batched_.executable) batched_ = plan(true);
   return batched_;
 }
 
 Prepared::Variant& Prepared::for_arguments(std::span<const std::uint64_t> words) {
-  if (!questions_ || questions_->all().empty()) return general();
+  if (!questions_ || questions_->all().empty() || core->options.fit_from == all) return general();
   const bool is_large = questions_->work(words) >= static_cast<double>(core->options.fit_from);
   if (!is_large && has_general_) return general_;
   Variant* const fitted = find_fitted(questions_->answer(words), is_large);
   return fitted != nullptr ? *fitted : general();
 }
 
-/// A run that can use code which is there already waits for better only if it is not the first of its kind.
+/// A run that can use machine code which is there already asks for better only if it is not the first of its kind.
 Prepared::Variant* Prepared::find_fitted(const passes::Answers& answers, bool is_large) {
   const std::unique_lock lock = lock_patiently(mutex_);
-  const auto assumptions = [](const Variant& variant) {
-    return std::count(variant.assumed.begin(), variant.assumed.end(), true);
+  const auto merit = [](const Variant& variant) {
+    return std::pair(variant.executable->is_compiled(), std::ranges::count(variant.assumed, true));
   };
+  Variant* exact = nullptr;
   Variant* best = nullptr;
   for (Variant& variant : fitted_) {
-    if (variant.assumed == answers) return &variant;
-    if (all_hold(variant.assumed, answers) && (best == nullptr || assumptions(variant) > assumptions(*best)))
-      best = &variant;
+    if (variant.assumed == answers) exact = &variant;
+    if (exact != nullptr && exact->executable->is_compiled()) return exact;
+    if (all_hold(variant.assumed, answers) && (best == nullptr || merit(variant) > merit(*best))) best = &variant;
   }
-  if (!is_large || fitted_.size() == most_fitted) return best;
-  const bool has_code = best != nullptr || has_general_ || entry->prebuilt;
-  if (has_code && core->options.fit_from != 0 && std::ranges::count(wanted_once_, answers) == 0) {
+  const bool best_is_compiled = best != nullptr && best->executable->is_compiled();
+  const bool has_general_code = has_general_ ? general_.executable->is_compiled() : entry->prebuilt != nullptr;
+  if (!best_is_compiled && has_general_code) best = nullptr;
+  if (!is_large || (exact == nullptr && fitted_.size() == most_fitted)) return best;
+
+  const bool can_wait = (best_is_compiled || has_general_code) && core->options.fit_from != 0;
+  if (exact == nullptr && can_wait && std::ranges::count(wanted_once_, answers) == 0) {
     if (wanted_once_.size() == 4 * most_fitted) wanted_once_.erase(wanted_once_.begin());
     wanted_once_.push_back(answers);
     return best;
   }
   const passes::Fit fit{*questions_, answers};
-  return &fitted_.emplace_back(compile(false, &fit));
+  if (exact == nullptr) exact = &fitted_.emplace_back(plan(false, &fit));
+  if (!can_wait || !may_interpret() || exact->executable->is_compiled(true)) return exact;
+  exact->executable->compile_in_background();
+  return best;
 }
 
 std::shared_ptr<Prepared> Prepared::limited() {
@@ -99,7 +118,9 @@ std::shared_ptr<Prepared> Prepared::limited() {
   if (limited_) return limited_;
   const auto counting = std::make_shared<Entry>(entry->lowered.source, entry->prebuilt, true);
   counting->is_sequence = entry->is_sequence;
-  return limited_ = std::make_shared<Prepared>(core, counting);
+  limited_ = std::make_shared<Prepared>(core, counting);
+  limited_->compiles_ahead_ = compiles_ahead_.load();
+  return limited_;
 }
 
 }  // namespace gyre::runtime

@@ -9,7 +9,7 @@
 
 namespace gyre::runtime {
 
-/// An entry on one device, with the variants of its code. Each is compiled when it is first wanted. Thread-safe.
+/// An entry on one device, with the variants of its code. Each is planned when it is first wanted. Thread-safe.
 class Prepared {
  public:
   struct Variant {
@@ -19,6 +19,12 @@ class Prepared {
   };
 
   Prepared(std::shared_ptr<Core> core, std::shared_ptr<const Entry> entry);
+
+  /// Makes machine code of the general variant now, and of any other before its first run.
+  void compile_ahead();
+  /// Whether a run may be given to the interpreter while its variant has no machine code.
+  [[nodiscard]] bool may_interpret() const { return core->options.tier == Tier::Auto && !compiles_ahead_; }
+  [[nodiscard]] passes::Effort effort(std::span<const std::uint64_t> words) const;
 
   /// The one that is right for all arguments.
   Variant& general();
@@ -36,11 +42,11 @@ class Prepared {
   /// Arguments that keep changing must not keep the compiler busy.
   static constexpr std::size_t most_fitted = 8;
 
-  Variant compile(bool for_batches, const passes::Fit* fit = nullptr);
+  Variant plan(bool for_batches, const passes::Fit* fit = nullptr);
   Variant* find_fitted(const passes::Answers& answers, bool is_large);
 
-  std::optional<passes::Questions> questions_;  ///< If runs may be fitted.
-  std::atomic<bool> has_general_ = false;
+  std::optional<passes::Questions> questions_;  ///< On a GPU.
+  std::atomic<bool> has_general_ = false, compiles_ahead_ = false;
   Variant general_, batched_;
   std::deque<Variant> fitted_;
   std::vector<passes::Answers> wanted_once_;

@@ -146,7 +146,7 @@ std::optional<Fault> Prologue::run(std::span<const std::uint64_t> arguments, std
       case Op::CopyMemory: case Op::Foreign: case Op::For: case Op::Log: case Op::Quit: case Op::Poll: case Op::Pointer:
       case Op::Shared: case Op::Private: case Op::Read: case Op::Write: case Op::Update: case Op::Word: case Op::Fence:
       case Op::Barrier: case Op::GroupAny: case Op::GroupCount: case Op::WarpBarrier: case Op::Ballot: case Op::Shuffle:
-      case Op::Match: case Op::Peers: case Op::PeerShuffle: case Op::Register: case Op::SetCondition:
+      case Op::Match: case Op::Peers: case Op::PeerShuffle: case Op::Register: case Op::SetCondition: case Op::Dispatch:
         throw_internal(concat("the host cannot run `", info(instruction.op).spelling, '`'));
         // clang-format on
     }

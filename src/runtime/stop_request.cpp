@@ -52,7 +52,7 @@ void StopRequest::withdraw() {
   const std::scoped_lock lock(mutex_);
   if (state_ != State::Open) return;
   for (std::size_t item = 0; item < mailboxes_.count; ++item) {
-    if (mailboxes_[item].site == abi::interrupted) return;
+    if (mailboxes_[item].site == abi::interrupted || mailboxes_[item].site == abi::too_slow) return;
   }
   reason_.reset();
   made_at_ = never;

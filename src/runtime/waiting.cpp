@@ -42,7 +42,10 @@ Clock::time_point deadline_after(Seconds time) {
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
 }
 
-Waiting::Waiting() : innermost_(innermost), began_(innermost_ != nullptr ? Clock::now() : Clock::time_point()) {
+Waiting::Waiting(bool is_for_work)
+    : innermost_(innermost),
+      began_(innermost_ != nullptr ? Clock::now() : Clock::time_point()),
+      is_charged_(!is_for_work) {
   for (Patience* patience = innermost_; patience != nullptr; patience = patience->outer_) {
     if (!patience->next_question_) patience->next_question_ = began_ + between_questions;
   }
@@ -50,7 +53,8 @@ Waiting::Waiting() : innermost_(innermost), began_(innermost_ != nullptr ? Clock
 
 Waiting::~Waiting() {
   for (Patience* patience = innermost_; patience != nullptr; patience = patience->outer_) {
-    if (patience->left_) patience->left_ = std::max<Seconds>(Seconds(0), *patience->left_ - (Clock::now() - began_));
+    if (patience->left_ && is_charged_)
+      patience->left_ = std::max<Seconds>(Seconds(0), *patience->left_ - (Clock::now() - began_));
   }
 }
 
@@ -68,7 +72,8 @@ Clock::time_point Waiting::next_look() const {
   Clock::time_point next = never;
   for (const Patience* patience = innermost_; patience != nullptr; patience = patience->outer_) {
     if (patience->is_interrupted_) next = std::min(next, *patience->next_question_);
-    if (patience->left_) next = std::min(next, deadline_after(*patience->left_ - (Clock::now() - began_)));
+    if (patience->left_ && is_charged_)
+      next = std::min(next, deadline_after(*patience->left_ - (Clock::now() - began_)));
   }
   return next;
 }
@@ -84,7 +89,7 @@ std::optional<ErrorKind> Waiting::ending() const {
       if (!patience->was_interrupted_) patience->next_question_ = Clock::now() + between_questions;
     }
     if (patience->was_interrupted_) return ErrorKind::Cancelled;
-    if (patience->left_ && now - began_ >= *patience->left_) return ErrorKind::Timeout;
+    if (patience->left_ && is_charged_ && now - began_ >= *patience->left_) return ErrorKind::Timeout;
   }
   return std::nullopt;
 }
@@ -115,7 +120,9 @@ bool poll(std::string_view what, Pace pace, const std::function<bool()>& is_done
   return false;
 }
 
-void run_aside(std::string_view what, std::function<void()> task) {
+namespace {
+
+void run_errand(std::string_view what, std::function<void()> task, bool is_work) {
   if (!Waiting::is_limited()) return task();
   struct Errand {
     std::function<void()> task;
@@ -146,9 +153,9 @@ void run_aside(std::string_view what, std::function<void()> task) {
     return errand->ended.wait_until(lock, deadline, [&] { return errand->has_ended; });
   };
   // At first the task is more likely working than waiting, and work is not charged.
-  if (!ends_by(Clock::now() + 50ms)) {
+  if (is_work || !ends_by(Clock::now() + 50ms)) {
     try {
-      for (const Waiting waiting; !ends_by(waiting.next_look());) waiting.check(what);
+      for (const Waiting waiting(is_work); !ends_by(waiting.next_look());) waiting.check(what);
     } catch (const Error&) {
       errand->is_abandoned = true;
       throw;
@@ -156,6 +163,11 @@ void run_aside(std::string_view what, std::function<void()> task) {
   }
   if (const std::exception_ptr error = std::exchange(errand->error, nullptr)) std::rethrow_exception(error);
 }
+
+}  // namespace
+
+void run_aside(std::string_view what, std::function<void()> task) { run_errand(what, std::move(task), false); }
+void work_aside(std::string_view what, std::function<void()> task) { run_errand(what, std::move(task), true); }
 
 void share_patience(std::size_t count, const std::function<void()>& task) {
   if (count == 1 || !Waiting::is_limited()) return run_together(count, [&](std::size_t) { task(); });

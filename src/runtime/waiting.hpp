@@ -20,7 +20,8 @@ inline constexpr Clock::time_point never{std::chrono::years(100)};
 /// One wait of this thread, which is charged to the thread's Patience.
 class Waiting {
  public:
-  Waiting();
+  /// A time-out does not count a wait that `is_for_work`, such as compiling, but an interruption still ends it.
+  explicit Waiting(bool is_for_work = false);
   ~Waiting();
   Waiting(const Waiting&) = delete;
   Waiting& operator=(const Waiting&) = delete;
@@ -39,6 +40,7 @@ class Waiting {
  private:
   Patience* innermost_;
   Clock::time_point began_;
+  bool is_charged_;
 };
 
 /// Only polling tells when a device is done, and this says how often.
@@ -55,6 +57,8 @@ bool poll(std::string_view what, Pace pace, const std::function<bool()>& is_done
 /// Runs a task that may get stuck in the driver. If this thread's waits are limited, a helper runs it, and may still
 /// be doing so when this throws for the end of the Patience. So the task must own all that it uses.
 void run_aside(std::string_view what, std::function<void()> task);
+/// The same for a task that only takes long, and waits for nothing. Its time is not charged.
+void work_aside(std::string_view what, std::function<void()> task);
 
 /// Runs `task` on `count` threads at once, this among them. When this thread's Patience ends, so do the others' waits.
 void share_patience(std::size_t count, const std::function<void()>& task);

@@ -6,10 +6,13 @@ namespace gyre::runtime {
 
 namespace abi = passes::abi;
 
-bool Work::may_go_on() const { return items() != 0 && (items_.entry().may_grow || items_.executable().may_pause()); }
+bool Work::may_go_on() const {
+  return items() != 0 && (items_.entry().may_grow || items_.executable().may_pause() || items_.may_give_up());
+}
 
 bool Work::needs_host() {
   if (!core_.backend->info.is_gpu || may_go_on() || transfers_.any_is_large()) return true;
+  if (interpreting() != nullptr && interpreting()->worth_compiling_at) return true;
   for (std::size_t item = 0; item < items(); ++item) {
     if (items_.executable().needs_host(frame(item))) return true;
   }
@@ -24,16 +27,19 @@ bool Work::has_stopped() const {
   return true;
 }
 
+bool Work::ends_by(Clock::time_point deadline) {
+  try {
+    return poll("a run", Pace::Prompt, [this] { return stream().is_idle(); }, deadline);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Cancelled && error.kind != ErrorKind::Timeout) throw;
+    stop_.make({error.kind});
+    return false;
+  }
+}
+
 void Work::wait() {
   // Work in the caller's stream is driven by the caller's own thread, which must then look out for an interruption.
-  if (foreign_stream && Waiting::is_limited()) {
-    try {
-      poll("a run", Pace::Prompt, [this] { return stream().is_idle(); });
-    } catch (const Error& error) {
-      if (error.kind != ErrorKind::Cancelled && error.kind != ErrorKind::Timeout) throw;
-      stop_.make({error.kind});
-    }
-  }
+  if (foreign_stream && Waiting::is_limited()) ends_by(never);
   core_.await(stream());
 }
 
@@ -76,6 +82,7 @@ void Work::queue() {
   if (stop_.is_due() || !expose_callers_memory()) return;
   transfers_.queue_inputs();
   if (stop_.is_due()) return;  // The uploads may have been cut short.
+  items_.save_written();
   begin_attempt();
   if (is_timed) stream().mark(marks::start);
   queue_steps_and_downloads();
@@ -84,10 +91,23 @@ void Work::queue() {
     wait();
     const bool is_paused = abi::is_pause(memory_.mailboxes()[0].resume_at) && !has_stopped();
     if (!is_paused) {
-      if (stop_.is_due() || !items_.grow_queues()) return note_ended();
+      if (stop_.is_due() || !wants_another_attempt()) return note_ended();
       begin_attempt();
     }
     queue_steps_and_downloads();
+  }
+}
+
+bool Work::wants_another_attempt() {
+  if (!items_.has_given_up()) return items_.grow_queues();
+  try {
+    const Patience until_stopped(std::nullopt, [this] { return stop_.is_due(); });
+    items_.restart();
+    return true;
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Cancelled && error.kind != ErrorKind::Timeout) throw;
+    stop_.make({error.kind});
+    return false;
   }
 }
 
@@ -136,18 +156,19 @@ void Work::drain() {
   state_ = State::Ended;
 }
 
-void Work::begin_step(std::string_view name) {
+void Work::begin_step(std::string_view name, bool is_interpreted) {
   constexpr std::size_t most_steps = 4096;
   if (step_names_.size() > most_steps) return;
   if (step_names_.empty()) first_step_ = Clock::now();
   stream().mark(marks::steps + step_names_.size());
-  step_names_.emplace_back(step_names_.size() == most_steps ? "all later steps" : name);
+  step_names_.emplace_back(step_names_.size() == most_steps ? "all later steps" : name, is_interpreted);
 }
 
 void Work::read_times() {
   if (is_timed) device_microseconds = stream().microseconds_between(marks::start, marks::finish);
   for (std::size_t i = 0; i < step_names_.size(); ++i) {
-    record_device_span(step_names_[i], first_step_, stream().microseconds_between(marks::steps, marks::steps + i),
+    record_device_span(step_names_[i].first, step_names_[i].second, first_step_,
+                       stream().microseconds_between(marks::steps, marks::steps + i),
                        stream().microseconds_between(marks::steps + i, marks::steps + i + 1));
   }
 }

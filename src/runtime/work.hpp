@@ -58,9 +58,13 @@ class Work final : public Execution {
   std::span<std::uint64_t> frame(std::size_t item) override { return items_.frame(item); }
   [[nodiscard]] bool has_stopped() const override;
   void wait() override;
-  std::uint64_t argument_table(std::span<const std::uint64_t> words) override { return memory_.argument_table(words); }
+  bool ends_by(Clock::time_point deadline) override;
+  [[nodiscard]] const Interpreting* interpreting() const override { return items_.interpreting(); }
+  std::uint64_t argument_table(std::span<const std::uint64_t> words) override {
+    return memory_.argument_table(words, interpreting() != nullptr);
+  }
   void count_rounds(std::uint64_t more) override { rounds_.fetch_add(more, std::memory_order_relaxed); }
-  void begin_step(std::string_view name) override;
+  void begin_step(std::string_view name, bool is_interpreted) override;
 
  private:
   enum class State : std::uint8_t {
@@ -74,6 +78,7 @@ class Work final : public Execution {
   [[nodiscard]] bool may_go_on() const;
   [[nodiscard]] bool works_on_callers_memory() const;
   [[nodiscard]] bool expose_callers_memory();
+  [[nodiscard]] bool wants_another_attempt();
   void begin_attempt();
   void queue_steps_and_downloads();
 
@@ -89,7 +94,7 @@ class Work final : public Execution {
   std::optional<Error> failed_query_;
   bool has_begun_ = false;
   std::atomic<std::uint64_t> rounds_ = 0;
-  std::vector<std::string> step_names_;
+  std::vector<std::pair<std::string, bool>> step_names_;  ///< Each with whether it was interpreted.
   Clock::time_point first_step_;
 };
 

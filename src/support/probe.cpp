@@ -7,6 +7,7 @@
 
 #include "gyre/error.hpp"
 #include "gyre/telemetry.hpp"
+#include "support/fork_safe_mutex.hpp"
 #include "support/nvtx.hpp"
 #include "support/text.hpp"
 
@@ -21,7 +22,11 @@ struct Probe::Recording {
 
 namespace {
 
-std::mutex probe_mutex;
+ForkSafeMutex& probe_mutex() {
+  static ForkSafeMutex mutex;
+  return mutex;
+}
+
 Probe::Recording* active = nullptr;
 thread_local unsigned depth = 0;
 
@@ -29,7 +34,7 @@ double microseconds(Clock::duration duration) { return std::chrono::duration<dou
 
 void record(Probe::Span span, Clock::time_point from) {
   constexpr std::size_t most_spans = 1'000'000;
-  const std::scoped_lock lock(probe_mutex);
+  const std::scoped_lock lock(probe_mutex());
   if (active == nullptr || active->spans.size() >= most_spans) return;
   span.start_us += microseconds(from - active->origin);
   active->spans.push_back(std::move(span));
@@ -71,25 +76,26 @@ void Phase::end() noexcept {
   nvtx::pop_range();
 }
 
-void record_device_span(std::string name, Clock::time_point origin, double offset_us, double duration_us) {
-  record({std::move(name), offset_us, duration_us, 0, 0}, origin);
+void record_device_span(std::string name, bool is_interpreted, Clock::time_point origin, double offset_us,
+                        double duration_us) {
+  record({std::move(name), offset_us, duration_us, 0, 0, is_interpreted}, origin);
 }
 
 Probe::Probe() : recording_(std::make_shared<Recording>()) {
-  const std::scoped_lock lock(probe_mutex);
+  const std::scoped_lock lock(probe_mutex());
   if (active != nullptr) throw Error(ErrorKind::Argument, "a probe is already on", "destroy it first");
   active = recording_.get();
   probe_is_on = true;
 }
 
 Probe::~Probe() {
-  const std::scoped_lock lock(probe_mutex);
+  const std::scoped_lock lock(probe_mutex());
   probe_is_on = false;
   active = nullptr;
 }
 
 std::vector<Probe::Span> Probe::spans() const {
-  const std::scoped_lock lock(probe_mutex);
+  const std::scoped_lock lock(probe_mutex());
   std::vector<Span> sorted = recording_->spans;
   std::ranges::sort(sorted, {}, [](const Span& span) { return std::pair(span.start_us, span.depth); });
   return sorted;
@@ -99,8 +105,9 @@ std::string Probe::table() const {
   std::vector<std::string> order;
   std::map<std::string, std::pair<std::size_t, double>> totals;
   for (const Span& span : spans()) {
-    const std::string name =
-        span.thread == 0 ? "device: " + span.name : std::string(std::size_t{2} * span.depth, ' ') + span.name;
+    const std::string name = span.thread == 0
+                                 ? concat("device: ", span.name, span.is_interpreted ? " (interpreted)" : "")
+                                 : std::string(std::size_t{2} * span.depth, ' ') + span.name;
     auto& [count, total] = totals[name];
     if (count++ == 0) order.push_back(name);
     total += span.duration_us;
@@ -115,7 +122,8 @@ std::string Probe::trace() const {
   std::string out = R"({"traceEvents":[{"ph":"M","pid":1,"tid":0,"name":"thread_name","args":{"name":"device"}})";
   for (const Span& span : spans()) {
     append(out, ",\n", R"({"ph":"X","pid":1,"tid":)", span.thread, R"(,"name":)", json_string(span.name), R"(,"ts":)",
-           decimal(span.start_us), R"(,"dur":)", decimal(span.duration_us), '}');
+           decimal(span.start_us), R"(,"dur":)", decimal(span.duration_us),
+           span.is_interpreted ? R"(,"args":{"tier":"interpret"}})" : "}");
   }
   return out + "]}\n";
 }

@@ -32,6 +32,7 @@ class Phase {
 };
 
 /// Adds a step that the device timed, which began `offset_us` after `origin`.
-void record_device_span(std::string name, Clock::time_point origin, double offset_us, double duration_us);
+void record_device_span(std::string name, bool is_interpreted, Clock::time_point origin, double offset_us,
+                        double duration_us);
 
 }  // namespace gyre

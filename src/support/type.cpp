@@ -8,6 +8,7 @@
 
 #include "gyre/error.hpp"
 #include "support/checked.hpp"
+#include "support/fork_safe_mutex.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
 
@@ -53,7 +54,7 @@ Type Type::intern(Kind kind, Composite composite) {
     throw Error(ErrorKind::Limit, concat("types nest more than ", limits::call_depth, " deep"), "flatten the type");
   }
   struct Table {
-    std::mutex mutex;
+    ForkSafeMutex mutex;
     std::map<std::string, Composite> types;
   };
   static Table& table = *new Table;  // Never destroyed: static objects may hold types.

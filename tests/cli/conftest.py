@@ -15,7 +15,8 @@ class Command:
 
     def __init__(self, folder):
         self.folder = folder
-        self.env = {**os.environ, "GYRE_CACHE_DIR": str(folder / "cache")}
+        # With `auto`, each test would leave a process behind to warm its cache.
+        self.env = {"GYRE_TIER": "compile", **os.environ, "GYRE_CACHE_DIR": str(folder / "cache")}
 
     def __call__(self, *words, status=0, **env):
         command = [BIN / "gyre", *map(str, words)]

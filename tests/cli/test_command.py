@@ -100,7 +100,7 @@ def test_a_built_module_runs_on_any_device_with_no_jit(gyre, device):
 
 
 def test_sixteen_processes_share_an_empty_cache(gyre, gpu):
-    command = [BIN / "gyre", "run", *SAXPY, "--json", "--device", gpu]
+    command = [BIN / "gyre", "run", *SAXPY, "--json", "--device", gpu, "--tier", "compile"]
     runs = [subprocess.Popen(command, env=gyre.env, stdout=subprocess.PIPE) for _ in range(16)]
     assert [json.loads(run.communicate(timeout=100)[0]) for run in runs] == [{"y": [12, 24, 36]}] * 16
     assert " 2 entries" in gyre("cache", "info").stdout

@@ -193,6 +193,7 @@ TEST_P(EdgeValues, TheGpuGivesTheBitsOfTheCpu) {
     expect_same(gpu, false, true);
   }
   expect_same(open("cuda"), true, true);
+  expect_same(open("cuda_interpreted"), false, false);
 }
 
 INSTANTIATE_TEST_SUITE_P(, EdgeValues, testing::ValuesIn(scalar_types()),

@@ -80,6 +80,21 @@ class CApi : public OnDevice {
 };
 ON_EACH_DEVICE(CApi);
 
+TEST_P(CApi, ChoosesATierAndPreparesLazily) {
+  gyre_device_options options{.size = sizeof options, .cache_folder = "", .tier = GYRE_TIER_COMPILE + 1};
+  EXPECT_NE(gyre_device_open(GetParam().c_str(), &options, opened.made()), GYRE_OK);
+  for (const int tier : {GYRE_TIER_AUTO, GYRE_TIER_INTERPRET, GYRE_TIER_COMPILE}) {
+    options.tier = tier;
+    EXPECT_OK(gyre_device_open(GetParam().c_str(), &options, opened.made()));
+    EXPECT_OK(gyre_device_warm(opened));
+    EXPECT_OK(gyre_prepare_lazily(opened, module, "add", add.made()));
+    U32s x{41};
+    const gyre_argument argument = gyre_in_out(GYRE_U32, x.data(), x.size());
+    EXPECT_OK(gyre_call(add, &argument, 1, nullptr, nullptr));
+    EXPECT_EQ(x[0], 42U);
+  }
+}
+
 TEST_P(CApi, RunsOnHostMemoryAndBuffers) {
   U32s host{5, 6};
   const std::array named{gyre_named("n", gyre_uint(10)), gyre_named("x", gyre_in_out(GYRE_U32, host.data(), 2))};

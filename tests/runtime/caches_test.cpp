@@ -32,6 +32,7 @@ class Caches : public testing::TestWithParam<std::string> {
 
   [[nodiscard]] Device opened(DeviceOptions options = {}) const {
     if (!options.cache_folder) options.cache_folder = cache;
+    options.tier = Tier::Compile;
     return fake ? FakeDriver::open(options) : open("cuda", options);
   }
 

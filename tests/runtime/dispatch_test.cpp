@@ -185,6 +185,7 @@ TEST_P(Dispatch, FinishesWithBorrowedMemoryBeforeItsHandleIsGone) {
 }
 
 TEST_P(Dispatch, UploadsTablesAndLongArgumentListsOnlyWhenTheyChange) {
+  use_machine_code();
   const Buffer<u32> x = device.upload(iota(4));
   device.run(step("add"), x, 0);
   EXPECT_EQ(device.counters().parameter_bytes, 0U);

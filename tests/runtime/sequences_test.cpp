@@ -42,6 +42,7 @@ TEST_P(Sequences, RunInOrderAndGiveTheSameBytesStepByStep) {
 }
 
 TEST_P(Sequences, RepeatWithOneWaitAndReuseTheirCodeAndGraphs) {
+  use_machine_code();
   const auto run = [&](u32 length, u32 amount, u64 times) {
     const Buffer<u32> x = device.allocate<u32>(length);
     U32s out;
@@ -142,6 +143,7 @@ TEST_P(Sequences, NameTheLineOfTheStepThatFaults) {
 }
 
 TEST_P(Sequences, RunForeignPtxAloneOrAsAStep) {
+  use_machine_code();
   if (is_simulated()) GTEST_SKIP() << "the simulated GPU does not run foreign PTX";
   UncheckedPtx kernel{R"(.version 8.0
     .target sm_70

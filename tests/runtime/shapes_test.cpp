@@ -201,7 +201,7 @@ class Variants : public OnDevice {
   static constexpr u64 fit_from = 5000;
 
   void prepare(const char* name, u64 from) {
-    device = reopened({.fit_from = from});
+    device = reopened({.fit_from = from, .tier = Tier::Compile});
     prepared = device.prepare_lazily(with_shapes(name));
   }
 

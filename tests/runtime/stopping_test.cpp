@@ -37,7 +37,7 @@ class Stopping : public OnDevice {
   Buffer<u32> x, other;
 };
 ON_EACH_DEVICE(Stopping);
-ALSO_SIMULATED(Stopping, {"simulated"});
+ALSO_SIMULATED(Stopping, {"simulated", "simulated_interpreted"});
 
 TEST_P(Stopping, TimesOutBehindARunOnTheSameBufferAndThenNeverRuns) {
   const Sequence sequence = Sequence().step(step("add"), x);
@@ -163,7 +163,7 @@ TEST_P(Stopping, OfAnEndlessKernelWorksWhileCodeWaitsToBeLoadedAndMemoryToBeFree
     loading.wait_for(200ms);
     for (int run = 0; run < 10; ++run) add.run(free);
     EXPECT_EQ(free.download(), U32s{11});
-    if (on_gpu()) {
+    if (on_gpu() && device.counters().jit_compilations != 0) {
       const Patience patience(10ms);
       EXPECT_ERROR(Timeout, "the moment to load code", device.prepare(step("shift")));
     }

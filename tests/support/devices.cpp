@@ -36,6 +36,7 @@ Device open_simulated(const DeviceOptions& options) {
   if (drivers.empty() || drivers.back().is_broken()) {
     FakeDriver& driver = drivers.emplace_back();
     driver.runs_kernels = true;
+    driver.has_tiers = true;
     driver.version = 12040;
     driver.processors = 3;
     driver.on_misuse = [](const std::string& what) { ADD_FAILURE() << "on the simulated GPU: " << what; };
@@ -46,14 +47,19 @@ Device open_simulated(const DeviceOptions& options) {
 }  // namespace
 
 std::vector<std::string> loop_devices() {
-  return {"cpu",       "cuda_persistent", "cuda_persistent_sliced", "cuda_graph", "cuda_graph_sliced",
-          "cuda_host", "cuda_fitted"};
+  return {"cpu",       "cuda_persistent", "cuda_persistent_sliced", "cuda_graph",       "cuda_graph_sliced",
+          "cuda_host", "cuda_fitted",     "cuda_interpreted",       "cuda_mixed_sliced"};
 }
 
 std::vector<std::string> simulated_devices() {
   return {"simulated_persistent", "simulated_persistent_sliced",
           "simulated_graph",      "simulated_graph_sliced",
           "simulated_host",       "simulated_fitted"};
+}
+
+Tier forced_tier() {
+  const char* const name = secure_getenv("GYRE_TIER");
+  return name == nullptr ? Tier::Compile : tier_named(name);
 }
 
 Device open(const std::string& name, DeviceOptions options) {
@@ -63,6 +69,9 @@ Device open(const std::string& name, DeviceOptions options) {
   }
   if (name.ends_with("_sliced")) options.slice = Seconds(0);
   if (name.ends_with("_fitted")) options.fit_from = 0;
+  if (name.find("_interpreted") != std::string::npos) options.tier = Tier::Interpret;
+  if (name.find("_mixed") != std::string::npos) options.tier = Tier::Random;
+  if (options.tier == Tier::Auto && name.find("_tiered") == std::string::npos) options.tier = forced_tier();
   if (name.ends_with("_checked")) options.check_races = true;
   if (!options.cache_folder) options.cache_folder = "";
   return options.name == "simulated" ? open_simulated(options) : Device::open(options);
@@ -82,22 +91,20 @@ void OnDevice::SetUp() {
   device = open(GetParam());
 }
 
-void keep_ptx(const Module& module) {
+void keep_ptx(const std::string& ptx, const std::string& name, int sm) {
   const char* folder = secure_getenv("GYRE_TEST_PTX_DIR");
-  if (folder == nullptr) return;
-  for (const int sm : {70, 90}) {
-    const std::filesystem::path path =
-        std::filesystem::path(folder) / (module.digest() + ".sm_" + std::to_string(sm) + ".ptx");
-    if (!std::filesystem::exists(path)) std::ofstream(path) << module.ptx(sm);
-  }
+  if (folder != nullptr)
+    std::ofstream(std::filesystem::path(folder) / (name + ".sm_" + std::to_string(sm) + ".ptx")) << ptx;
+}
+
+void keep_ptx(const Module& module) {
+  if (secure_getenv("GYRE_TEST_PTX_DIR") == nullptr) return;
+  for (const int sm : {70, 90}) keep_ptx(module.ptx(sm), module.digest(), sm);
 }
 
 void keep_simulated_ptx() {
-  const char* folder = secure_getenv("GYRE_TEST_PTX_DIR");
-  if (folder == nullptr) return;
   for (const std::string& ptx : simulated_drivers().back().loaded)
-    std::ofstream(std::filesystem::path(folder) / (std::to_string(std::hash<std::string>()(ptx)) + ".sm_90.ptx"))
-        << ptx;
+    keep_ptx(ptx, std::to_string(std::hash<std::string>()(ptx)), 90);
 }
 
 Module compiled(const std::string& text, const std::string& name) {

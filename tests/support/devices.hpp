@@ -19,8 +19,11 @@ using U32s = std::vector<u32>;
 
 /// With no disk cache, unless the options name one. `name` may also be one of loop_devices() or
 /// simulated_devices(), "simulated" with no strategy forced, or "cpu_checked", which looks for races.
+/// A GPU's name may add "_interpreted", "_mixed" for `Tier::Random`, or "_tiered" for `Tier::Auto`.
 /// A test that has a FakeDriver of its own cannot also use a simulated device.
 Device open(const std::string& name, DeviceOptions options = {});
+/// The tier of a device whose name and options give none: GYRE_TIER, or else `Compile`.
+Tier forced_tier();
 /// Whether the device of this name is a real GPU.
 inline bool needs_gpu(const std::string& name) { return name.starts_with("cuda"); }
 /// Why there is no GPU, or nothing if there is one.
@@ -40,6 +43,8 @@ class OnDevice : public testing::TestWithParam<std::string> {
   [[nodiscard]] Device reopened(DeviceOptions options) const { return open(GetParam(), std::move(options)); }
   /// A simulated one counts too.
   [[nodiscard]] bool on_gpu() const { return device.info().is_gpu; }
+  /// For a test that counts what machine code does, whatever GYRE_TIER says.
+  void use_machine_code() { device = reopened({.tier = Tier::Compile}); }
   [[nodiscard]] bool is_simulated() const { return GetParam().starts_with("simulated"); }
 
   Device device;
@@ -65,6 +70,7 @@ std::vector<std::string> simulated_devices();
 /// Compiles, and checks that the printed text is the same module. Leaves the PTX in GYRE_TEST_PTX_DIR for ptxas.
 Module compiled(const std::string& text, const std::string& name = "test.gyre");
 void keep_ptx(const Module& module);
+void keep_ptx(const std::string& ptx, const std::string& name, int sm);
 /// The same for all that the open simulated device has loaded, which includes fitted code.
 void keep_simulated_ptx();
 

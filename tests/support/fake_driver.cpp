@@ -260,6 +260,8 @@ Device FakeDriver::open(DeviceOptions options) {
   table.streams_ahead = fake->streams_ahead;
   options.name = "cuda";
   if (!options.cache_folder) options.cache_folder = "";
+  // Work in the background would make calls at moments that no test can foresee.
+  if (options.tier == Tier::Auto && !fake->has_tiers) options.tier = Tier::Compile;
   return open_device(options, []() -> const cuda::Driver& { return table; });
 }
 

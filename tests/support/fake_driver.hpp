@@ -51,6 +51,7 @@ class FakeDriver {
   bool fails_for_good = false;
   std::string fail_next;      ///< The next call of this name fails.
   bool runs_kernels = false;  ///< Otherwise they do nothing.
+  bool has_tiers = false;     ///< Otherwise `Tier::Auto` means `Tier::Compile`.
   std::function<void(const std::string&)> on_misuse;
   int sm = 90;
   int processors = 4;
@@ -59,7 +60,10 @@ class FakeDriver {
   unsigned most_cooperative_blocks = 4;
   std::size_t memory_limit = std::size_t{1} << 30;
 
+  std::atomic<bool> holds_compiler = false;  ///< Its compiler does not end meanwhile, but holds up no other call.
+
   // What a test reads.
+  std::atomic<int> compilers_held = 0;
   std::size_t calls = 0;
   std::string failed_call;
   std::map<std::string, std::size_t> count;

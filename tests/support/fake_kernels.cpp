@@ -6,6 +6,7 @@
 #include <deque>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <unordered_map>
 
 #include "cuda/generate.hpp"
@@ -25,6 +26,8 @@ class GeneratedModules {
     const std::scoped_lock lock(mutex_);
     const auto [module, is_new] = by_ptx_.try_emplace(ptx);
     module->second = std::make_shared<const std::vector<ThreadCode>>(std::move(kernels));
+    // A process generates the interpreter only once.
+    if (!module->second->empty() && module->second->front().body.has(ir::Op::Dispatch)) return;
     if (!is_new) std::erase(oldest_first_, &module->first);
     oldest_first_.push_back(&module->first);
     if (oldest_first_.size() <= most_kept) return;
@@ -93,10 +96,20 @@ simulator::Chip& chip() {
   return *fake->chip;
 }
 
+void hold_compiler() {
+  if (!fake->holds_compiler) return;
+  ++fake->compilers_held;
+  fake->mutex.unlock();
+  while (fake->holds_compiler) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  fake->mutex.lock();
+  --fake->compilers_held;
+}
+
 void fake_modules(cuda::Driver& driver) {
   FAKE(cuLinkCreate,
        [](unsigned, int*, void**, CUlinkState_st** link) { *link = own<CUlinkState_st>(make(std::string())); });
   FAKE(cuLinkAddData, [](CUlinkState_st* link, int, void* ptx, std::size_t bytes, auto...) {
+    hold_compiler();
     use<std::string>(link).assign(static_cast<char*>(ptx), bytes);
   });
   FAKE(cuLinkComplete, [](CUlinkState_st* link, void** image, std::size_t* bytes) {

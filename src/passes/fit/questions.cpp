@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <set>
 
 #include "passes/common/prologue.hpp"
@@ -21,6 +22,8 @@ constexpr std::uint32_t most_operations = 50'000;
 constexpr std::uint64_t unknown_rounds = 16;
 
 constexpr Interval small{-most_small, most_small}, natural{0, most_small};
+
+double most_of(Interval rounds) { return static_cast<double>(std::max<std::int64_t>(rounds.high, 0)); }
 
 bool is_tracked(Type type) { return type.is_integer() || type == Type::Bool; }
 
@@ -124,7 +127,8 @@ class Asker {
   }
 
   void ask(std::uint32_t at, Fact fact, std::int64_t number, Node about, Interval wanted) {
-    if (!program_.is_open(about) && !is_tuned_[at]) made_.questions_.push_back({at, fact, number, about, wanted});
+    if (!program_.is_open(about) && !is_tuned_[at] && code_.size() <= most_operations)
+      made_.questions_.push_back({at, fact, number, about, wanted});
   }
   void ask_at_least(Fact fact, std::int64_t number, Node about) { ask(at_, fact, number, about, {number, INT64_MAX}); }
 
@@ -139,7 +143,9 @@ class Asker {
   void instruction() {
     const Inst& inst = code_.code[at_];
     const std::span<const Value> in = code_.operands(at_);
-    if (is_in_kernel() && !is_tuned_[at_]) ++made_.repetitions_[scopes_.back().repetition].operations;
+    Questions::Repetition& around = made_.repetitions_[scopes_.back().repetition];
+    if (is_in_kernel() || device_.varies({at_})) ++around.operations;
+    if (is_in_kernel() && !is_tuned_[at_]) ++around.fitting_operations;
     if (is_tracked(inst.type)) nodes_[at_] = value();
     if (is_pure(inst.op) && is_in_kernel() && gains_from_narrowing(code_, at_)) ask_about_operands();
     if (is_comparison(inst.op) && is_tracked(code_.type(in[0]))) {
@@ -240,8 +246,10 @@ class Asker {
     if (is_domain(op) || is_loop(op)) {
       const Node rounds = is_domain(op)   ? ask_about_domain()
                           : op == Op::For ? ask_about_loop()
-                                          : number(unknown_rounds);
-      made_.repetitions_.push_back({repetition, program_.is_open(rounds) ? number(unknown_rounds) : rounds});
+                                          : program_.unknown(Type::U64);
+      const bool is_open = program_.is_open(rounds);
+      made_.repetitions_.push_back({repetition, is_open ? number(unknown_rounds) : rounds, is_open,
+                                    is_domain(op) || code_.code[at_].is_spread()});
       repetition = made_.repetitions_.size() - 1;
     }
     scopes_.push_back({at_, refinements_.size(), repetition});
@@ -393,7 +401,6 @@ class Asker {
 };
 
 Questions::Questions(const LoweredEntry& lowered) {
-  if (lowered.body.size() > most_operations || std::ranges::none_of(lowered.body.ops, is_domain)) return;
   code_ = simplify(lowered.body);
   Asker(*this, lowered).run();
   std::vector<Node> wanted;
@@ -411,11 +418,33 @@ double Questions::work(std::span<const std::uint64_t> words) const {
   times.assign(repetitions_.size(), 1);
   double total = 0;
   for (std::size_t i = 0; i < repetitions_.size(); ++i) {
-    const auto& [within, rounds, operations] = repetitions_[i];
-    times[i] = times[within] * static_cast<double>(std::max<std::int64_t>(intervals[rounds].high, 0));
-    total += times[i] * operations;
+    const Repetition& own = repetitions_[i];
+    times[i] = times[own.within] * most_of(intervals[own.rounds]);
+    total += times[i] * own.fitting_operations;
   }
   return total;
+}
+
+Effort Questions::effort(std::span<const std::uint64_t> words) const {
+  // A launch's threads must find their share and meet at its end.
+  constexpr double operations_of_launch = 100;
+  std::vector<Interval> intervals;
+  program_.run(for_work_, words, intervals);
+  struct Times {
+    double in_all = 1, in_a_row = 1;
+  };
+  std::vector<Times> times(repetitions_.size());
+  Effort effort;
+  for (std::size_t i = 0; i < repetitions_.size(); ++i) {
+    const Repetition& own = repetitions_[i];
+    const double rounds = own.is_open ? 1 : most_of(intervals[own.rounds]);
+    times[i] = {times[own.within].in_all * rounds, times[own.within].in_a_row * (own.is_parallel ? 1 : rounds)};
+    effort.operations += times[i].in_all * own.operations;
+    effort.longest_path += times[i].in_a_row * (own.operations + (own.is_parallel ? operations_of_launch : 0));
+    if (own.is_parallel) effort.widest = std::max(effort.widest, own.is_open ? INFINITY : rounds);
+    effort.is_open = effort.is_open || own.is_open;
+  }
+  return effort;
 }
 
 Answers Questions::answer(std::span<const std::uint64_t> words) const {

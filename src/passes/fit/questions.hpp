@@ -43,6 +43,14 @@ struct Question {
 /// One for each question.
 using Answers = std::vector<bool>;
 
+/// The work that a run is known to have. What only its data can tell counts as one round.
+struct Effort {
+  double operations = 0;
+  double longest_path = 0;  ///< Of operations that must follow one another.
+  double widest = 0;        ///< The iterations or lanes of its largest launch; infinite if that is unknown.
+  bool is_open = false;     ///< Whether the data may make it more, by any amount.
+};
+
 /// An entry's questions. Thread-safe.
 class Questions {
  public:
@@ -50,6 +58,7 @@ class Questions {
 
   /// About how many operations the kernels of a run with these arguments take.
   [[nodiscard]] double work(std::span<const std::uint64_t> words) const;
+  [[nodiscard]] Effort effort(std::span<const std::uint64_t> words) const;
   [[nodiscard]] Answers answer(std::span<const std::uint64_t> words) const;
 
   /// What they are about: the entry's body, simplified.
@@ -63,7 +72,9 @@ class Questions {
   struct Repetition {
     std::size_t within;  ///< The one around it. The first stands for the whole entry.
     IntervalProgram::Node rounds;
-    std::uint32_t operations = 0;  ///< Its own, if it is in a kernel.
+    bool is_open = false, is_parallel = false;
+    std::uint32_t operations = 0;          ///< Its own.
+    std::uint32_t fitting_operations = 0;  ///< Those of them that are in a kernel which may be fitted.
   };
 
   ir::Function code_;

@@ -18,7 +18,7 @@ using fixed_parameters::site_base;
 using fixed_parameters::status;
 
 /// About how many operations a thread runs between two polls, and before its first.
-constexpr std::uint32_t poll_interval = 1U << 14, first_poll = 1U << 10;
+constexpr std::uint32_t hardware_poll_interval = 1U << 14, first_poll = 1U << 10;
 
 /// About as many blocks as a GPU starts at once.
 constexpr std::uint32_t first_wave = 1024;
@@ -29,7 +29,7 @@ constexpr std::uint32_t blocks_per_watcher = 4096;
 constexpr std::uint32_t most_blind_polls = 64;
 
 /// For each loop that must poll, about how many operations a round takes; 0 for loops that are surely short.
-std::vector<std::uint32_t> round_costs(const Function& code) {
+std::vector<std::uint32_t> round_costs(const Function& code, std::uint32_t poll_interval) {
   std::vector<std::uint32_t> costs(code.size());
   std::vector<std::pair<std::uint32_t, std::uint64_t>> open{{0, 0}};
   for (std::uint32_t at = 0; at < code.size(); ++at) {
@@ -59,14 +59,22 @@ std::vector<std::uint32_t> round_costs(const Function& code) {
 /// but its accesses are still checked.
 class FaultRecorder : Rewriter {
  public:
-  explicit FaultRecorder(const Function& code)
-      : Rewriter(code), regions_(code), has_barriers_(std::ranges::any_of(code.ops, is_barrier)) {
+  FaultRecorder(const Function& code, Runner runner)
+      : Rewriter(code),
+        regions_(code),
+        has_barriers_(std::ranges::any_of(code.ops, is_barrier)),
+        is_interpreted_(runner == Runner::Interpreter),
+        poll_interval_(is_interpreted_ ? first_poll : hardware_poll_interval) {
     if (has_barriers_) companies_ = find_companies(code, regions_);
   }
 
   Function run(const Kernel& kernel) {
     function.level = Level::Machine;
     copy(0, source.parameter_count());
+    if (is_interpreted_) {
+      const Value allowed = parameter(Type::U64, "nanoseconds_allowed");
+      gives_up_at_ = add(special(Special::Nanoseconds), allowed);
+    }
     site_ = named(variable(u32(0)), "site");
     values_ = {variable(u64(0)), variable(u64(0))};
     for (Value& budget : std::span(budgets_).first(has_barriers_ ? budgets_.size() : 1))
@@ -74,7 +82,7 @@ class FaultRecorder : Rewriter {
     polls_ = named(variable(u32(0)), "polls");
     whole_ = emit(Op::Block);
     if (kernel.gate != Gate::None) pass_gate(kernel);
-    costs_ = round_costs(source);
+    costs_ = round_costs(source, poll_interval_);
     for (std::uint32_t at = source.parameter_count(); at < source.size(); ++at) instruction(at);
     end();
     report();
@@ -111,7 +119,7 @@ class FaultRecorder : Rewriter {
     copy(loop);
     if (!strides(loop)) spend(loop);
     if (source.code[loop].loop().kind != LoopHint::Rounds) return;
-    for (const Value budget : budgets_) set(budget, constant(Type::I32, poll_interval));
+    for (const Value budget : budgets_) set(budget, constant(Type::I32, poll_interval_));
   }
 
   void end_loop(std::uint32_t loop) {
@@ -147,11 +155,14 @@ class FaultRecorder : Rewriter {
   Value and_is_clean(Value condition) { return both(condition, is_clean()); }
 
   void check(std::uint32_t at) {
-    when(and_is_clean(negate(operand(at, 0))), [&] {
+    const auto record = [&] {
       set(site_, constant(Type::U32, source.code[at].immediate + 1));
       set(values_[0], operand(at, 1));
       set(values_[1], operand(at, 2));
-    });
+    };
+    const Value fails = negate(operand(at, 0));
+    // A jump is the interpreter's cheapest instruction, and the hardware's dearest.
+    is_interpreted_ ? when(fails, [&] { when(is_clean(), record); }) : when(and_is_clean(fails), record);
   }
 
   void pass_gate(const Kernel& kernel) {
@@ -160,7 +171,7 @@ class FaultRecorder : Rewriter {
       static_assert(offsetof(abi::Status, stop) == 0 && offsetof(abi::Status, resume_at) == 4, "one read takes both");
       const Value must_leave = apply(Op::Ne, read(Type::U64, status, 0), 0);
       break_if(in_any(has_barriers_ ? Company::Block : Company::Thread, must_leave), whole_);
-      if (kernel.strides) return;
+      if (kernel.strides || is_interpreted_) return;
       when(apply(Op::Eq, apply(Op::And, block, blocks_per_watcher - 1), first_wave), [&] { watch_time(); });
     });
   }
@@ -201,6 +212,9 @@ class FaultRecorder : Rewriter {
     when(watches_time, [&] { watch_time(); });
     const Value has_no_fault = is_clean();
     set(site_, select(has_no_fault, stop, get(site_)));
+    if (!is_interpreted_) return;
+    const Value is_too_slow = and_is_clean(apply(Op::Ge, {special(Special::Nanoseconds), gives_up_at_}));
+    set(site_, select(is_too_slow, apply(Op::Sub, {u32(abi::too_slow), site_base}), get(site_)));
   }
 
   /// Counts a round of a loop against its budget, and polls when that is used up. A budget stays used up once the run
@@ -217,7 +231,7 @@ class FaultRecorder : Rewriter {
       set(polls_, apply(Op::Add, polls, 1));
       const Value gives_up = in_any(company(loop), negate(is_clean()));
       break_if(gives_up, way_out(loop));
-      set(budget, constant(Type::I32, poll_interval));
+      set(budget, constant(Type::I32, poll_interval_));
     });
   }
 
@@ -254,17 +268,20 @@ class FaultRecorder : Rewriter {
   }
 
   const Regions regions_;
-  const bool has_barriers_;
+  const bool has_barriers_, is_interpreted_;
+  const std::uint32_t poll_interval_;
   std::vector<Company> companies_;
   std::vector<std::uint32_t> costs_;
   std::set<std::uint32_t> given_up_;  ///< The open loops that a poll may break out of.
-  Value site_, whole_, polls_;
+  Value site_, whole_, polls_, gives_up_at_;
   std::array<Value, 3> budgets_;  ///< For each Company, so that its members all poll in the same round.
   std::array<Value, 2> values_;
 };
 
 }  // namespace
 
-Function record_faults(const Function& code, const Kernel& kernel) { return FaultRecorder(code).run(kernel); }
+Function record_faults(const Function& code, const Kernel& kernel, Runner runner) {
+  return FaultRecorder(code, runner).run(kernel);
+}
 
 }  // namespace gyre::passes::gpu

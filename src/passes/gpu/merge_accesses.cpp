@@ -21,7 +21,7 @@ struct Part {
 
 class Merger : Rewriter {
  public:
-  using Rewriter::Rewriter;
+  Merger(const Function& code, bool joins) : Rewriter(code), joins_(joins) {}
 
   Function run() {
     for (std::uint32_t at = 0; at < source.size();) {
@@ -37,7 +37,7 @@ class Merger : Rewriter {
         const Value value = op == Op::Write ? operand(at, 3) : Value();
         scalars_.push_back({source.code[at].access().displacement,
                             static_cast<std::uint32_t>(accessed_type(source, at).size()), value});
-      } while (continues_run(++at));
+      } while (continues_run(++at) && joins_);
       merge();
     }
     return finish();
@@ -142,6 +142,7 @@ class Merger : Rewriter {
       replace(first_ + i, bitcast(gather(words, scalars_[i]), accessed_type(source, first_ + i)));
   }
 
+  bool joins_;
   std::uint32_t first_ = 0, largest_word_ = 0;
   std::vector<Part> scalars_;
 };
@@ -154,6 +155,16 @@ bool may_hold_runs(const Function& code) {
   return code.has(Op::Read, is_displaced) || code.has(Op::Write, is_displaced);
 }
 
-Function merge_accesses(const Function& code) { return Merger(code).run(); }
+Function merge_accesses(const Function& code) { return Merger(code, true).run(); }
+
+Function align_accesses(Function code) {
+  for (std::uint32_t at = 0; at < code.size(); ++at) {
+    if (code.ops[at] != Op::Read && code.ops[at] != Op::Write) continue;
+    const Access access = code.code[at].access();
+    if (alignment_of(access.displacement, access.alignment) < accessed_type(code, at).size())
+      return Merger(code, false).run();
+  }
+  return code;
+}
 
 }  // namespace gyre::passes::gpu

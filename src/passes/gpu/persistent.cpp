@@ -35,8 +35,8 @@ constexpr std::uint32_t first_interval = 2, longest_interval = 1024;
 
 class PersistentWriter : ThreadWriter {
  public:
-  PersistentWriter(const Function& kernel, std::uint32_t region)
-      : ThreadWriter(kernel),
+  PersistentWriter(const Function& kernel, std::uint32_t region, Runner runner)
+      : ThreadWriter(kernel, runner),
         region_(region),
         layout_(kernel),
         pieces_(*this, regions, region + 1, regions.end(region), domains()) {}
@@ -377,7 +377,8 @@ class PersistentWriter : ThreadWriter {
   }
 
   void end_step_alone(std::uint32_t step, Value began) {
-    when(fails_in_some_thread(apply(Op::Le, apply(Op::Sub, {special(Special::Cycles), began}), slow_cycles)), [&] {
+    const std::uint32_t limit = slow_cycles * (runner == Runner::Interpreter ? interpreter_slowdown : 1);
+    when(fails_in_some_thread(apply(Op::Le, apply(Op::Sub, {special(Special::Cycles), began}), limit)), [&] {
       block_barrier();
       set(patience_, apply(Op::Min, scale(get(patience_), 2), most_patience));
       set(calm_, get(patience_));
@@ -418,8 +419,8 @@ class PersistentWriter : ThreadWriter {
 
 }  // namespace
 
-ThreadCode write_persistent(const Function& kernel, std::uint32_t region) {
-  return PersistentWriter(kernel, region).run();
+ThreadCode write_persistent(const Function& kernel, std::uint32_t region, Runner runner) {
+  return PersistentWriter(kernel, region, runner).run();
 }
 
 }  // namespace gyre::passes::gpu

@@ -69,7 +69,7 @@ std::uint32_t ThreadWriter::share_map() {
   const std::optional<Reduction> reduction = Reduction::of(source, regions, domain_);
   const std::vector<AtomicOp> atomics = reduction ? reduction->atomics() : std::vector<AtomicOp>();
   const bool is_ordered = reduction && atomics.empty();
-  sweeps_ = find_sweeps(source, regions, domain_, is_ordered ? long_run : 0);
+  sweeps_ = find_sweeps(source, regions, domain_, runner == Runner::Interpreter ? 1 : is_ordered ? long_run : 0);
   if (is_ordered) {
     ordered_map(*reduction);
     return abi::map_threads;
@@ -154,11 +154,12 @@ void ThreadWriter::map() {
   });
 }
 
-ThreadCode assign_threads(const Kernel& kernel) {
+ThreadCode assign_threads(const Kernel& kernel, Runner runner) {
   const bool spreads = kernel.body.has(Op::For, &Inst::is_spread);
   std::optional<Function> changed;
-  if (spreads || kernel.body.has(Op::Update))
-    changed = mark_contended_atomics(spreads ? expand_loops_around_spreads(kernel.body) : kernel.body);
+  if (spreads) changed = expand_loops_around_spreads(kernel.body);
+  if (runner == Runner::Hardware && kernel.body.has(Op::Update))
+    changed = mark_contended_atomics(changed ? std::move(*changed) : kernel.body);
   const Function& body = changed ? *changed : kernel.body;
   const auto region =
       std::ranges::find_if(body.code, [](const Inst& inst) { return is_domain(inst.op) || inst.op == Op::Persist; });
@@ -168,14 +169,14 @@ ThreadCode assign_threads(const Kernel& kernel) {
     return scalar;
   }
   const auto at = static_cast<std::uint32_t>(region - body.code.begin());
-  if (region->op == Op::Persist) return write_persistent(body, at);
+  if (region->op == Op::Persist) return write_persistent(body, at, runner);
 
-  ThreadWriter out(body);
+  ThreadWriter out(body, runner);
   out.copy(0, at);
   const std::uint32_t threads =
       region->op == Op::Groups ? static_cast<std::uint32_t>(region->immediate) : abi::map_threads;
-  const std::uint32_t work =
-      out.write_domain(at, {kernel.strides ? out.special(Special::Blocks) : Value(), out.u32(threads)});
+  const std::uint32_t work = out.write_domain(
+      at, {kernel.strides || runner == Runner::Interpreter ? out.special(Special::Blocks) : Value(), out.u32(threads)});
   return {out.finish(), {threads, work}};
 }
 

@@ -24,7 +24,7 @@ class ThreadWriter : public ir::Rewriter {
     ir::Value flag{};
   };
 
-  explicit ThreadWriter(const ir::Function& kernel) : Rewriter(kernel), regions(kernel) {
+  ThreadWriter(const ir::Function& kernel, Runner runner) : Rewriter(kernel), regions(kernel), runner(runner) {
     function.level = ir::Level::Thread;
   }
 
@@ -32,6 +32,7 @@ class ThreadWriter : public ir::Rewriter {
   std::uint32_t write_domain(std::uint32_t domain, Team team);
 
   const ir::Regions regions;
+  const Runner runner;
 
  protected:
   using Value = ir::Value;

@@ -456,7 +456,7 @@ void Flattener::instruction(std::uint32_t at) {
     case Op::Else: case Op::Block: case Op::End: case Op::Break: case Op::Continue: case Op::Pointer: case Op::Shared:
     case Op::Private: case Op::Read: case Op::Write: case Op::Update: case Op::Word: case Op::Fence: case Op::Barrier:
     case Op::GroupAny: case Op::GroupCount: case Op::WarpBarrier: case Op::Ballot: case Op::Match: case Op::Peers:
-    case Op::PeerShuffle: case Op::Register: case Op::SetCondition:
+    case Op::PeerShuffle: case Op::Register: case Op::SetCondition: case Op::Dispatch:
       copy(at);
       // clang-format on
   }

@@ -254,7 +254,7 @@ class Inliner : Builder {
       case Op::Block: case Op::End: case Op::Pointer: case Op::Shared: case Op::Private: case Op::Read: case Op::Write:
       case Op::Update: case Op::Word: case Op::Fence: case Op::Barrier: case Op::GroupAny: case Op::GroupCount:
       case Op::WarpBarrier: case Op::Ballot: case Op::Shuffle: case Op::Match: case Op::Peers: case Op::PeerShuffle:
-      case Op::Register: case Op::SetCondition:
+      case Op::Register: case Op::SetCondition: case Op::Dispatch:
         break;
         // clang-format on
     }

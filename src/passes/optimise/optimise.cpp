@@ -15,8 +15,9 @@ Function remove_dead_code(Function code) {
   });
 }
 
-Function optimise(const Function& flat) {
-  Function code = after_pass(simplify(flat), "simplify");
+Function optimise(const Function& flat) { return optimise_simplified(after_pass(simplify(flat), "simplify")); }
+
+Function optimise_simplified(Function code) {
   code = after_pass(remove_dead_clears(std::move(code)), "remove_dead_clears");
   code = after_pass(address_launches(std::move(code)), "address_launches");
   return after_pass(remove_dead_code(std::move(code)), "remove_dead_code");

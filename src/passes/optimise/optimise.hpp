@@ -7,6 +7,8 @@ namespace gyre::passes {
 
 /// The whole stage, from the flat level to the addressed one.
 [[nodiscard]] ir::Function optimise(const ir::Function& flat);
+/// The same for code that `simplify` has just given.
+[[nodiscard]] ir::Function optimise_simplified(ir::Function code);
 
 /// Shares equal values, forwards cells, and drops the checks and branches that ranges and conditions decide. It works
 /// at every level from the flat one on.

@@ -28,6 +28,8 @@ constexpr std::uint32_t time_allowed_for(std::uint64_t nanoseconds) {
 }
 /// In place of a fault's site: the run was cancelled, or its time was up.
 inline constexpr std::uint32_t interrupted = ~0U;
+/// Likewise: an interpreted kernel has given up, since the run would end sooner if it began again in machine code.
+inline constexpr std::uint32_t too_slow = ~1U;
 
 // Pausing.
 //

@@ -24,6 +24,7 @@ struct Step {
   std::uint32_t kernel = 0, unit = 0, middle = 0, end = 0;
   std::vector<std::uint32_t> arguments{}, extents{};
   std::string name{};
+  std::optional<std::uint32_t> slice{};  ///< The one of its arguments that says how long a Persistent runs at a time.
   std::vector<std::vector<std::uint32_t>> domains{};  ///< For each, the factors of the threads that it can use.
 };
 
@@ -73,6 +74,8 @@ struct SplitOptions {
 
 /// Optimises a program and cuts it into kernels. Scalar code becomes one-thread kernels, and control flow that the
 /// device decides becomes data, in Status::resume_at, so that the host can queue steps without knowing which will act.
-[[nodiscard]] Plan split(const LoweredEntry& lowered, const SplitOptions& options = {}, const Fit* fit = nullptr);
+/// `simplified` is what `simplify` makes of the body, if the caller has that.
+[[nodiscard]] Plan split(const LoweredEntry& lowered, const SplitOptions& options = {}, const Fit* fit = nullptr,
+                         const ir::Function* simplified = nullptr);
 
 }  // namespace gyre::passes

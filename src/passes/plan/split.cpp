@@ -273,6 +273,7 @@ class Splitter {
     const Value paused =
         pass_constant(out, Type::U32, abi::paused_at(static_cast<std::uint32_t>(plan_.steps.size())), "paused");
     const Value slice = pass_constant(out, Type::U64, slice_nanoseconds_, "slice");
+    const std::uint32_t slice_slot = out.arguments.back();
     const std::vector<Value> cells = load_earlier_values(out, loop, last);
     out.emit(Op::Persist, {}, {out.add(fixed_parameters::state, scratch), paused, slice});
     for (const Value cell : cells) out.map(cell.id) = out.named(out.variable(out.map(cell.id)), flat_.name_of(cell));
@@ -295,7 +296,9 @@ class Splitter {
     out.end();
     plan_.state_bytes += PersistentScratch(out.function).bytes();
     may_be_passed_over_ = true;
-    add_launch(out, {.kind = Step::Persistent, .name = "persistent loop", .domains = known_domains(loop)}, Gate::None);
+    add_launch(
+        out, {.kind = Step::Persistent, .name = "persistent loop", .slice = slice_slot, .domains = known_domains(loop)},
+        Gate::None);
   }
 
   void step(std::uint32_t at, std::uint32_t last) {
@@ -424,11 +427,12 @@ class Splitter {
 
 }  // namespace
 
-Plan split(const LoweredEntry& lowered, const SplitOptions& options, const Fit* fit) {
+Plan split(const LoweredEntry& lowered, const SplitOptions& options, const Fit* fit, const Function* simplified) {
   const Phase phase("optimise");
   const StandardFloats floats;
-  Function code =
-      fit != nullptr ? fit_and_optimise(*fit, options.loops == LoopStrategy::Persistent) : optimise(lowered.body);
+  Function code = fit != nullptr          ? fit_and_optimise(*fit, options.loops == LoopStrategy::Persistent)
+                  : simplified != nullptr ? optimise_simplified(*simplified)
+                                          : optimise(lowered.body);
   // A batch would need a list of long ranges for each item, and has its other items to keep the grid busy.
   if (!options.only_kernels) code = after_pass(share_long_ranges(std::move(code)), "share_long_ranges");
   std::vector<LoopChoice> loops = choose_strategies(code, options);

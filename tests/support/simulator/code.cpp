@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "ir/jumps.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
@@ -25,6 +26,7 @@ class Decoder {
     }
     first_instruction.push_back(static_cast<std::uint32_t>(code_.instructions.size()));
     code_.instructions.emplace_back();
+    // Until here, a target has been a position in the thread code.
     for (Instruction& instruction : code_.instructions) instruction.target = first_instruction[instruction.target];
   }
 
@@ -64,8 +66,12 @@ class Decoder {
     return code_.instructions.emplace_back(made);
   }
 
-  /// Until all is decoded, a jump's target is a position in the thread code.
-  void jump(std::uint32_t position) { add(Action::Jump).target = position; }
+  /// Becomes a table of jumps, and the instruction that goes into it.
+  void dispatch() {
+    code_.instructions.push_back({.action = Action::Dispatch, .in = {operand(0)}, .position = at_});
+    for (const Value block : body_.operands(at_).subspan(1))
+      code_.instructions.push_back({.action = Action::Jump, .target = after(regions_, block), .position = at_});
+  }
 
   /// As in PTX, an array's address is its offset in the block's or the thread's memory.
   void reserve(std::uint32_t& used) {
@@ -83,7 +89,8 @@ class Decoder {
                                                : Space::Global;
     if (made.space != Space::Global) {
       made.array_begin = arrays_[root.id];
-      made.array_end = made.array_begin + body_[root].storage().bytes;
+      const std::uint32_t bytes = body_[root].storage().bytes;
+      made.array_end = bytes == Storage::all_of_launch ? UINT32_MAX : made.array_begin + bytes;
     }
     return made;
   }
@@ -102,15 +109,17 @@ class Decoder {
         break;
       case Op::Register: add(Action::Special).special = static_cast<Special>(self.immediate); break;
 
-      case Op::If: add(Action::JumpUnless).target = regions_.middle(at_) + 1; break;
-      case Op::Else: jump(regions_.end(regions_.parent(at_)) + 1); break;
+      case Op::If:
+      case Op::Else:
       case Op::End:
-        if (body_.ops[regions_.parent(at_)] == Op::Loop) jump(regions_.parent(at_));
-        break;
-      case Op::Break: jump(regions_.end(input(0).id) + 1); break;
-      case Op::Continue: jump(input(0).id); break;
+      case Op::Break:
+      case Op::Continue:
       case Op::Loop:
       case Op::Block:
+        if (const auto target = jump_target(body_, regions_, at_))
+          add(self.op == Op::If ? Action::JumpUnless : Action::Jump).target = *target;
+        break;
+      case Op::Dispatch: dispatch(); break;
       case Op::Fence: break;  // Every write is seen by all threads at once, so a fence has nothing to do.
 
       case Op::Pointer: registers_[at_] = operand(0); break;

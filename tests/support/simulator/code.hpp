@@ -32,6 +32,7 @@ enum class Action : std::uint8_t {
   Special,
   JumpUnless,
   Jump,
+  Dispatch,
   Read,
   Write,
   Update,

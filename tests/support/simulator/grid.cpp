@@ -26,7 +26,7 @@ class Block {
  public:
   Block(LaunchState& launch, std::vector<std::byte> spare) : launch_(launch), storage_(std::move(spare)) {
     const std::size_t warps = ceil_div(launch.shape.threads, warp_size);
-    const std::size_t shared_bytes = round_up(launch.code.shared_bytes, 16);
+    const std::size_t shared_bytes = round_up(launch.shape.shared_bytes, 16);
     const std::size_t private_bytes = std::size_t{launch.code.private_bytes} * warp_size;
     memory_bytes_ = shared_bytes + warps * private_bytes;
     storage_.resize(std::max(storage_.size(), memory_bytes_ + warps * launch.code.register_bytes + 1));

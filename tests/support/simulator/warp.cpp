@@ -144,6 +144,15 @@ void Warp::run(Strand strand, std::uint32_t until) {
       case Action::Copy: copy(op, strand.lanes); break;
       case Action::Special: read_special(op, strand.lanes); break;
       case Action::Jump: next = op.target; break;
+      case Action::Dispatch: {
+        const auto first = static_cast<unsigned>(std::countr_zero(strand.lanes));
+        const Lanes alike = strand.lanes & where_equal(op.in[0], first);
+        if (alike != strand.lanes) until = strand.at;
+        put_back({strand.at, strand.lanes & ~alike});
+        strand.lanes = alike;
+        next += static_cast<std::uint32_t>(get(op.in[0], first));
+        break;
+      }
       case Action::JumpUnless: {
         const Lanes jumping = strand.lanes & ~where_true(op.in[0]);
         if (jumping == strand.lanes) {
@@ -318,7 +327,9 @@ void Warp::for_each_address(const Instruction& op, Lanes lanes, bool writes, con
     };
     if ((address & (bytes - 1)) != 0) refuse("which is misaligned");
     if (op.space != Space::Global) {
-      if (!Extent{op.array_begin, op.array_end}.holds(address, bytes)) refuse("outside its shared or private array");
+      const std::uint32_t end =
+          op.space == Space::Shared ? std::min(op.array_end, launch_.shape.shared_bytes) : op.array_end;
+      if (!Extent{op.array_begin, end}.holds(address, bytes)) refuse("outside its shared or private array");
       std::byte* const base = op.space == Space::Shared
                                   ? block_.shared_memory
                                   : private_memory_ + std::size_t{lane} * launch_.code.private_bytes;

@@ -1,4 +1,4 @@
-#include "runtime/fork_safe_mutex.hpp"
+#include "support/fork_safe_mutex.hpp"
 
 #include <pthread.h>
 
@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstddef>
 
-namespace gyre::runtime {
+namespace gyre {
 namespace {
 
 constinit std::array<std::mutex, 16> real_mutexes;
@@ -30,4 +30,4 @@ std::mutex& next_real_mutex() {
 
 ForkSafeMutex::ForkSafeMutex() : shared_(next_real_mutex()) {}
 
-}  // namespace gyre::runtime
+}  // namespace gyre

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-namespace gyre::runtime {
+namespace gyre {
 
 /// A mutex that a forked child finds unlocked, with what it guards whole, although the helper threads that also take it
 /// do not exist there. All of them share a few real mutexes, which a fork waits to hold. So no thread may take one
@@ -18,4 +18,4 @@ class ForkSafeMutex {
   std::mutex& shared_;
 };
 
-}  // namespace gyre::runtime
+}  // namespace gyre
