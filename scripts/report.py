@@ -37,6 +37,15 @@ def everyday(name: str, floor: str, shaped: float, flat: float, is_rival: bool =
     }
 
 
+def sooner(times: float, *names: str) -> dict[str, Target]:
+    """With the interpreter, than with the compiler alone."""
+    return {name: Target(1 / times, False, f"{name}, compiled", is_rival=False) for name in names}
+
+
+FIRST_CALLS = ["sum", "inclusive_scan", "select_if", "sort", "bfs", "components", "pagerank", "sssp"]
+FIRST_CALLS += ["a formula in f32", "a formula in f64", "500 gathers"]
+LONG_CALLS = ["bfs on the grid", "conjugate gradient", "a sort of 2^28", "3-D heat"]
+LATER_CALLS = ["sort", "a formula in f32", "conjugate gradient"]
 COPY = Target(0.95, True, "copy", "copy 1 GiB" + RATE)
 BARRIER = Target(1.25, False, "grid barrier", f", 132 blocks: .* grid barrier {NUMBER}")
 RMAT = f"^RMAT.* host-driven {NUMBER} ms; drained on the device {NUMBER}"
@@ -107,6 +116,15 @@ TARGETS: dict[str, Target | list[Target]] = {
     **everyday("group by 8", "group by 8, a sum of as many bytes", 2, 10, is_rival=False),
     **everyday("k-means 1048576", "PyTorch's k-means 1048576", 0.2, 1),
     "transpose 8192": Target(1.3, False, "transpose 8192, a plain copy", is_rival=False),
+    "first answer of a kernel": Target(0.1, False, "cuLink", f"cuLink 30 ops {NUMBER}"),
+    **sooner(10, "first answers of vyre's library"),
+    "first calls, sooner by": Target(10, True),
+    **sooner(3, *(f"first call of {program}" for program in FIRST_CALLS)),
+    **sooner(20, "first call of 10,000 comparisons"),
+    **sooner(1 / 1.1, *(f"first call of {program}" for program in LONG_CALLS)),
+    **sooner(1 / 1.03, *(f"later calls of {program}" for program in LATER_CALLS)),
+    "new formulas on 8 threads": Target(10, True, "new formulas on 8 threads, compiled", is_rival=False),
+    "999 in 1,000 queries beside them": Target(5, False),
 }
 
 

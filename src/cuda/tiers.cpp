@@ -22,7 +22,7 @@ Seconds time_to_interpret(const passes::Effort& effort, unsigned processors) {
 }
 
 bool one_chance_in(unsigned count) {
-  thread_local std::minstd_rand random(std::random_device{}());
+  thread_local std::minstd_rand random;  // NOLINT(cert-msc51-cpp): a test should repeat.
   return random() % count == 0;
 }
 

@@ -105,7 +105,7 @@ struct Bounds {
   bool writes;
   std::uint32_t parameter;
   std::size_t item;
-  const Bound* bound;
+  const Bound* bound;  ///< Null will do if no argument has a shape.
 };
 
 /// Calls found(a, b) for each two arguments that share memory and of which one is written.
@@ -118,7 +118,8 @@ void for_each_conflict(std::vector<Bounds>& bounds, const auto& found) {
       if (earlier == &read && !next.writes) continue;
       std::erase_if(*earlier, [&](const Bounds& other) { return other.end <= next.begin; });
       for (const Bounds& other : *earlier) {
-        const bool are_flat = other.bound->layout.axes.empty() && next.bound->layout.axes.empty();
+        const bool are_flat =
+            next.bound == nullptr || (other.bound->layout.axes.empty() && next.bound->layout.axes.empty());
         if (are_flat || layout_of(*other.bound).may_share_bytes(layout_of(*next.bound))) found(other, next);
       }
     }
@@ -126,11 +127,12 @@ void for_each_conflict(std::vector<Bounds>& bounds, const auto& found) {
   }
 }
 
-void add_bounds(const Entry& entry, std::span<const Bound> bound, std::size_t item, std::vector<Bounds>& bounds) {
+void add_bounds(const Entry& entry, std::span<const Bound> bound, std::size_t item, std::vector<Bounds>& bounds,
+                bool points_back) {
   for (std::uint32_t i = 0; i < bound.size(); ++i) {
     if (bound[i].size == 0 || (entry.is_sequence && !bound[i].is_borrowed)) continue;
-    bounds.push_back(
-        {bound[i].address, bound[i].address + bound[i].size, is_written(entry.parameters[i].type), i, item, &bound[i]});
+    bounds.push_back({bound[i].address, bound[i].address + bound[i].size, is_written(entry.parameters[i].type), i, item,
+                      points_back ? &bound[i] : nullptr});
   }
 }
 
@@ -138,7 +140,7 @@ void refuse_overlaps(const Entry& entry, std::span<const Bound> bound) {
   if (std::ranges::count_if(bound, [](const Bound& one) { return one.size != 0; }) < 2) return;
   std::vector<Bounds> bounds;
   bounds.reserve(bound.size());
-  add_bounds(entry, bound, 0, bounds);
+  add_bounds(entry, bound, 0, bounds, true);
   for_each_conflict(bounds, [&](const Bounds& a, const Bounds& b) {
     const std::pair pair(std::min(a.parameter, b.parameter), std::max(a.parameter, b.parameter));
     const bool may_be_same =
@@ -177,14 +179,14 @@ class Binder {
         });
         continue;
       }
-      Item::Written memory{bound[i].address, bound[i].size};
+      Items::Written memory{bound[i].address, bound[i].size};
       if (type.rank() != 0) {
         memory = pass_shaped(type, bound[i], std::span(words).subspan(next));
       } else {
         words[next] = memory.address = bound[i].is_borrowed ? stage(i, bound[i]) : bound[i].address;
         words[next + 1] = bound[i].count;
       }
-      if (is_written(type) && memory.bytes != 0) item.written.push_back(memory);
+      if (is_written(type) && memory.bytes != 0) job_.items.written.push_back(memory);
       if (type.is_queue()) words[next_capacity++] = capacity(bound[i]);
       const auto* buffer = bound[i].argument == nullptr ? nullptr : std::get_if<RawBuffer>(&bound[i].argument->value);
       if (buffer != nullptr) job_.place.use(Internals::allocation(*buffer), is_written(type), index);
@@ -207,7 +209,7 @@ class Binder {
   }
 
   /// Gives the memory that the array spans on the device.
-  Item::Written pass_shaped(Type type, const Bound& bound, std::span<std::uint64_t> words) {
+  Items::Written pass_shaped(Type type, const Bound& bound, std::span<std::uint64_t> words) {
     const Layout& layout = bound.is_borrowed ? stage_shaped(type, bound) : bound.layout;
     auto word = words.begin();
     *word++ = layout.first;
@@ -394,13 +396,16 @@ void bind_items(Job& job, const std::shared_ptr<Prepared>& prepared, std::span<c
   job.items.resize(tuples.size(), is_batch);
   Binder binder(job, options);
   std::vector<Bounds> bounds;
+  const bool has_shapes =
+      std::ranges::any_of(entry.parameters, [](const Parameter& one) { return one.type.rank() != 0; });
   std::vector<std::vector<Bound>> all_bound;  // What `bounds` point at.
   for (std::size_t item = 0; item < tuples.size(); ++item) {
     try {
       std::vector<Bound> bound = check_arguments(*job.core, entry, tuples[item]);
       if (!is_batch) return binder.add(item, bound);
-      add_bounds(entry, all_bound.emplace_back(std::move(bound)), item, bounds);
-      binder.add(item, all_bound.back());
+      const std::span<const Bound> kept = has_shapes ? all_bound.emplace_back(std::move(bound)) : bound;
+      add_bounds(entry, kept, item, bounds, has_shapes);
+      binder.add(item, kept);
     } catch (const Error& error) {
       if (!is_batch) throw;
       if (error.kind != ErrorKind::Fault)

@@ -8,24 +8,23 @@ Forecast Items::forecast() const {
   // Copying more would take as long as a small kernel takes to compile.
   constexpr std::uint64_t most_saved = 1U << 30;
   Forecast forecast{.effort = {}, .time_left = Waiting::time_left()};
-  std::uint64_t written_bytes = 0;
   for (const Item& item : list) {
     if (item.error) continue;
     const passes::Effort own = prepared->effort(item.words);
     passes::Effort& all = forecast.effort;
     all = {all.operations + own.operations, std::max(all.longest_path, own.longest_path),
            all.widest + std::max<double>(own.widest, passes::abi::map_threads), all.is_open || own.is_open};
-    for (const Item::Written& memory : item.written) written_bytes += memory.bytes;
   }
+  std::uint64_t written_bytes = 0;
+  for (const Written& memory : written) written_bytes += memory.bytes;
   forecast.can_restart = can_restart && written_bytes <= most_saved;
   return forecast;
 }
 
 void Items::take_interpreters_memory(Interpreting& chosen) {
   chosen.room = memory_.scratch(chosen.room_bytes);
-  for (Item& item : list) {
-    for (Item::Written& memory : item.written) memory.copy = chosen.gives_up_after ? memory_.scratch(memory.bytes) : 0;
-  }
+  if (!chosen.gives_up_after) return;
+  for (Written& memory : written) memory.copy = memory_.scratch(memory.bytes);
 }
 
 void Items::choose_tier() {
@@ -46,9 +45,7 @@ void Items::choose_tier() {
 
 void Items::save_written() {
   if (!may_give_up()) return;
-  for (const Item& item : list) {
-    for (const Item::Written& memory : item.written) memory_.stream().copy(memory.copy, memory.address, memory.bytes);
-  }
+  for (const Written& memory : written) memory_.stream().copy(memory.copy, memory.address, memory.bytes);
 }
 
 bool Items::has_given_up() const {
@@ -62,9 +59,7 @@ void Items::restart() {
   executable().compile();
   prepared->core->meters.compiled_reruns += 1;
   interpreting_.reset();
-  for (const Item& item : list) {
-    for (const Item::Written& memory : item.written) memory_.stream().copy(memory.address, memory.copy, memory.bytes);
-  }
+  for (const Written& memory : written) memory_.stream().copy(memory.address, memory.copy, memory.bytes);
 }
 
 }  // namespace gyre::runtime

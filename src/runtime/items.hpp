@@ -31,12 +31,6 @@ struct Item {
   std::vector<Output> outputs;
   std::vector<std::shared_ptr<Allocation>> arrays;  ///< Those that may turn out to hold a result.
   std::optional<Error> error;
-
-  /// The device memory of a `mut` argument, and where its first content is kept while the run may start again.
-  struct Written {
-    std::uint64_t address, bytes, copy = 0;
-  };
-  std::vector<Written> written;
 };
 
 /// The entry that a job runs, and an Item for each time that it runs it: none for a transfer, and many for a batch.
@@ -47,6 +41,11 @@ class Items {
   std::shared_ptr<Prepared> prepared;
   std::vector<ReadBack> read_back;
   std::vector<Item> list;
+  /// The device memory of a `mut` argument, and where its first content is kept while the run may start again.
+  struct Written {
+    std::uint64_t address, bytes, copy = 0;
+  };
+  std::vector<Written> written;
   /// False if putting a `mut` argument back might undo what another library writes between its elements.
   bool can_restart = true;
 

@@ -142,6 +142,20 @@ INSTANTIATE_TEST_SUITE_P(Simulated, Programs,
                            return std::get<0>(test.param) + "_" + stem(std::get<1>(test.param));
                          });
 
+/// The simulated GPU takes too long to interpret the programs with long loops or large sums.
+std::vector<std::string> short_programs() {
+  std::vector<std::string> files = files_in("programs");
+  std::erase_if(files, [](const std::string& file) { return stem(file) == "loops" || stem(file) == "reductions"; });
+  return files;
+}
+
+INSTANTIATE_TEST_SUITE_P(SimulatedTiers, Programs,
+                         testing::Combine(testing::Values("simulated_interpreted", "simulated_mixed_sliced"),
+                                          testing::ValuesIn(short_programs())),
+                         [](const auto& test) {
+                           return std::get<0>(test.param) + "_" + stem(std::get<1>(test.param));
+                         });
+
 std::string steps_of(const Entry& entry, LoopStrategy loops) {
   std::string steps;
   const passes::Plan plan = passes::split(Internals::entry(entry)->lowered, {.loops = loops});

@@ -241,6 +241,11 @@ TEST_P(RandomPrograms, GiveTheirExpectedResultsOnTheSimulatorUnderEachStrategy) 
       [&](const Sample& sample) { expect_right(sample, on(can_run_on(name, sample) ? chosen : unforced)); });
 }
 
+TEST_P(RandomPrograms, GiveTheirExpectedResultsOnTheSimulatorInEachTier) {
+  const Device device = open(GetParam() % 2 == 0 ? "simulated_interpreted" : "simulated_mixed_sliced");
+  for_each_sample([&](const Sample& sample) { expect_right(sample, on(device)); });
+}
+
 TEST_P(RandomPrograms, GiveTheirExpectedResultsOnTheGpuUnderEachStrategy) {
   REQUIRE_GPU();
   const std::string name = gpu_of_part(GetParam());
