@@ -173,7 +173,11 @@ class Gpu final : public runtime::Backend {
     return std::make_unique<Compiled>(request, splitting_, tier_, interpreter_, *this);
   }
 
-  bool warm() override { return interpreter_->warm(); }
+  bool warm() override {
+    const bool is_kept = interpreter_->warm();
+    if (tier_ != Tier::Compile) static_cast<void>(interpreter_->load());
+    return is_kept;
+  }
   bool needs_warming() override { return tier_ != Tier::Compile && interpreter_->needs_warming(); }
 
  private:

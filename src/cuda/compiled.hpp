@@ -85,7 +85,9 @@ class Compiled final : public runtime::Executable {
   std::atomic<bool> lacked_interpreter_ = false;
   std::mutex mutex_;
   unsigned interpreted_runs_ = 0;
-  Seconds interpreted_time_{};  ///< As it was forecast.
+  // Both as they were forecast.
+  Seconds interpreted_time_{};
+  Clock::time_point busy_until_;
   std::map<std::tuple<const Stream*, std::uint32_t, std::size_t>, GraphSlot> graphs_;
 };
 

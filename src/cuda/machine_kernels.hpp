@@ -20,6 +20,7 @@ class MachineKernels : public std::enable_shared_from_this<MachineKernels> {
   /// Large kernels compile in parallel.
   void load();
   void load_in_background();
+  [[nodiscard]] bool is_on_its_way() const { return is_asked_for_; }
   /// Ends the work in the background, as far as that can be ended.
   void abandon() { is_abandoned_ = true; }
   /// About how long the compiler takes.

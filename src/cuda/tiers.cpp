@@ -29,7 +29,9 @@ bool one_chance_in(unsigned count) {
 }  // namespace
 
 bool Compiled::is_compiled(bool looks_in_caches) {
-  if (looks_in_caches && machine->get() == nullptr && machine->are_cached()) machine->load();
+  // What the background has made is left for it to load, since that may have a long kernel to wait for.
+  if (looks_in_caches && machine->get() == nullptr && !machine->is_on_its_way() && machine->are_cached())
+    machine->load();
   return machine->get() != nullptr;
 }
 
@@ -69,11 +71,13 @@ std::optional<runtime::Interpreting> Compiled::weigh_tiers(const runtime::Foreca
   }
 
   std::unique_lock lock(mutex_);
+  // Runs can be queued faster than they end, and must not pile up more than the compiler would have cost them.
+  const Clock::time_point now = Clock::now();
+  if (busy_until_ > now + compiling) return {};
+  busy_until_ = std::max(busy_until_, now) + std::chrono::duration_cast<Clock::duration>(known);
   const Seconds in_all = interpreted_time_ += known;
   const unsigned runs = ++interpreted_runs_;
   lock.unlock();
-  // Runs can be queued faster than they end, and must not pile up more than the compiler would have cost them.
-  if (in_all > compiling) return {};
   if (runs >= worthwhile_runs || in_all >= worthwhile_time) compile_in_background();
 
   runtime::Interpreting chosen;

@@ -15,10 +15,21 @@ Forecast Items::forecast() const {
     all = {all.operations + own.operations, std::max(all.longest_path, own.longest_path),
            all.widest + std::max<double>(own.widest, passes::abi::map_threads), all.is_open || own.is_open};
   }
-  std::uint64_t written_bytes = 0;
-  for (const Written& memory : written) written_bytes += memory.bytes;
-  forecast.can_restart = can_restart && written_bytes <= most_saved;
+  forecast.can_restart = can_restart && written_bytes() <= most_saved;
   return forecast;
+}
+
+std::uint64_t Items::written_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const Written& memory : written) bytes += memory.bytes;
+  return bytes;
+}
+
+/// The caller plans its memory without knowing of the interpreter, which must therefore take little of what is left.
+bool Items::can_spare_memory(const Interpreting& chosen) const {
+  constexpr std::uint64_t parts = 16;
+  return chosen.room_bytes + (chosen.gives_up_after ? written_bytes() : 0) <=
+         prepared->core->device_pool.room() / parts;
 }
 
 void Items::take_interpreters_memory(Interpreting& chosen) {
@@ -34,11 +45,14 @@ void Items::choose_tier() {
   std::optional<Interpreting> chosen;
   if (is_forced || (prepared->may_interpret() && !executable().is_compiled()))
     chosen = executable().choose_tier(forecast());
+  if (chosen && tier != Tier::Interpret && !can_spare_memory(*chosen)) chosen.reset();
   try {
     if (chosen) take_interpreters_memory(*chosen);
     interpreting_ = chosen;
   } catch (const Error& error) {
-    if (error.kind != ErrorKind::OutOfMemory || tier == Tier::Interpret) throw;
+    if (error.kind != ErrorKind::OutOfMemory) throw;
+    if (tier == Tier::Interpret)
+      throw Error(error.kind, error.problem, "the interpreter wants that much: raise the budget, or force no tier");
   }
   if (!interpreting_) executable().compile();
 }
@@ -56,9 +70,17 @@ bool Items::has_given_up() const {
 }
 
 void Items::restart() {
-  executable().compile();
-  prepared->core->meters.compiled_reruns += 1;
-  interpreting_.reset();
+  constexpr Seconds usual_wait_to_load{0.1};
+  const Seconds allowed = interpreting_->gives_up_after.value_or(Seconds(0));
+  try {
+    const Patience for_loading(std::max(allowed, usual_wait_to_load));
+    executable().compile();
+    prepared->core->meters.compiled_reruns += 1;
+    interpreting_.reset();
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::Timeout) throw;
+    interpreting_->gives_up_after = 2 * allowed;
+  }
   for (const Written& memory : written) memory_.stream().copy(memory.address, memory.copy, memory.bytes);
 }
 

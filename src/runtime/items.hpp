@@ -73,7 +73,8 @@ class Items {
   /// Queues the copies that restart() needs.
   void save_written();
   [[nodiscard]] bool has_given_up() const;
-  /// Compiles, and queues the undoing of what the interpreter did.
+  /// Compiles, and queues the undoing of what the interpreter did. If another run's kernel keeps the code from loading,
+  /// the interpreter gets another attempt, twice as long.
   void restart();
 
   // What they give: item_results.cpp.
@@ -96,6 +97,8 @@ class Items {
   [[nodiscard]] std::optional<Fault> posted_fault(std::size_t item) const;
   void collect(std::size_t index);
   [[nodiscard]] Forecast forecast() const;
+  [[nodiscard]] std::uint64_t written_bytes() const;
+  [[nodiscard]] bool can_spare_memory(const Interpreting& chosen) const;
   void take_interpreters_memory(Interpreting& chosen);
 
   JobMemory& memory_;

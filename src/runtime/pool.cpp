@@ -87,6 +87,11 @@ std::uint64_t Pool::allocate(std::uint64_t bytes) {
   return address;
 }
 
+std::uint64_t Pool::room() {
+  const std::scoped_lock lock(mutex_);
+  return budget_ - used_bytes_;
+}
+
 void Pool::release(std::uint64_t address, std::uint64_t bytes) noexcept {
   const std::scoped_lock lock(mutex_);
   idle_[bytes].push_back(address);

@@ -46,6 +46,8 @@ class Pool {
 
   /// At least `bytes`, aligned to 256; for 0, an empty block. Throws Error (OutOfMemory).
   [[nodiscard]] Block acquire(std::uint64_t bytes);
+  /// How much more the budget allows.
+  [[nodiscard]] std::uint64_t room();
   /// Gives the idle blocks back to the device, which may put off freeing them.
   void trim() noexcept;
 

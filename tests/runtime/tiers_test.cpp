@@ -152,6 +152,24 @@ TEST_P(Tiers, ATightTimeOutIsNotSpentOnInterpreting) {
   EXPECT_EQ(other.counters().interpreted_launches, 0U);
 }
 
+TEST_P(Tiers, NewProgramsEndBesideAKernelThatKeepsCodeFromLoading) {
+  const Device own = reopened({.print = [](std::string_view) {}});
+  own.warm();
+  const Module endless = compile("kernel spin(x: mut [u32]) for i in 1 { while true { x[0] += 1; } }");
+  const gyre::Run neighbour = own.prepare(endless["spin"]).submit(own.allocate<u32>(1));
+  const Patience patience(1000s);
+  U32s x{0};
+  for (int run = 0; run < 50; ++run) own.run(module["bump"], x);
+  EXPECT_EQ(x[0], 50U);
+  x[0] = many_rounds() / 2;
+  U32s total{0};
+  own.run(module["count_down"], x, total);
+  EXPECT_EQ(total[0], many_rounds());
+  EXPECT_EQ(own.counters().compiled_reruns, 0U);
+  neighbour.cancel();
+  EXPECT_ERROR(Cancelled, "spin", neighbour.wait());
+}
+
 TEST_P(Tiers, ATraceNamesWhatWasInterpreted) {
   const Probe probe;
   U32s x{1};
@@ -242,8 +260,8 @@ TEST_F(NewMachine, AnInterruptionEndsTheWaitForTheCompilerAndATimeOutDoesNot) {
   EXPECT_EQ(device.counters().jit_compilations, 1U);
 }
 
-TEST_F(NewMachine, CompilesWhenTheBudgetHasNoRoomForTheInterpreter) {
-  const Device device = FakeDriver::open({.budget = 6U << 20});
+TEST_F(NewMachine, CompilesWhenTheBudgetHasLittleRoomForTheInterpreter) {
+  const Device device = FakeDriver::open({.budget = 32U << 20});
   device.warm();
   const Buffer<u32> total = device.allocate<u32>(1U << 20);
   const Module looping = compile("kernel k(x: mut [u32]) for i in 1 { while x[0] < 3 { x[0] += 1; } }");
