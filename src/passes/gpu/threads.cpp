@@ -159,7 +159,7 @@ ThreadCode assign_threads(const Kernel& kernel, Runner runner) {
   std::optional<Function> changed;
   if (spreads) changed = expand_loops_around_spreads(kernel.body);
   if (runner == Runner::Hardware && kernel.body.has(Op::Update))
-    changed = mark_contended_atomics(changed ? std::move(*changed) : kernel.body);
+    changed = mark_contended_atomics(changed ? *changed : kernel.body);
   const Function& body = changed ? *changed : kernel.body;
   const auto region =
       std::ranges::find_if(body.code, [](const Inst& inst) { return is_domain(inst.op) || inst.op == Op::Persist; });
