@@ -120,6 +120,16 @@ class GYRE_API Builder {
     as_result(made.node);
     return made;
   }
+  /// A variable that names one of the pipeline's arrays, and can be assigned others of that shape.
+  template <class Array>
+  Array array_name(const std::string& name, const Array& first) {
+    return Array(declare("ArrayName", name, Array::type(), {first.node}, false));
+  }
+  /// A result, such as a Span<float>, that is empty until it is assigned an array of any shape.
+  template <class Array>
+  Array open_result(const std::string& name) {
+    return Array(as_result(declare("ArrayName", name, Array::type(), {}, false)));
+  }
   /// A pipeline's own queue.
   template <class T>
   Queue<T> queue(const std::string& name, const auto& capacity) {
@@ -255,6 +265,8 @@ class GYRE_API Builder {
     emit("Fill", {}, {array.node, node_of<T>(draft_, value)});
   }
   void copy(const auto& to, const auto& from) { emit("Copy", {}, {to.node, from.node}); }
+  /// `array` is one of the pipeline's own, or a call's result.
+  void assign_array(const auto& name, const auto& array) { emit("Assign", {}, {name.node, array.node}); }
   void swap_arrays(const auto& a, const auto& b) { emit("Swap", {}, {a.node, b.node}); }
   void truncate(const auto& array, const auto& length) { emit("Truncate", {}, {array.node, index_of(draft_, length)}); }
 

@@ -128,6 +128,8 @@ class GYRE_API Device {
   }
   /// Waits for the work in a CUstream; without one, for all that is queued on the GPU, other libraries' work too.
   void synchronize(std::optional<void*> stream = {}) const;
+  /// Whether a CUstream is being captured into a graph, so that a run there needs Prepared::record.
+  [[nodiscard]] bool is_capturing(void* stream) const;
   /// Gives the pools' idle memory back to the system: now, or once a long kernel of Gyre's has ended.
   void trim() const;
 

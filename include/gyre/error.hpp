@@ -34,6 +34,10 @@ struct SourceLocation {
   std::string text;          ///< The whole line.
   /// If the place is a call into a standard module, the line there that is meant, as in "std.sort:12". Else empty.
   std::string within{};
+  /// The text that was compiled is a translation, and this is the place in its original, from an `//at` comment.
+  bool is_translated = false;
+  /// Where the text itself was written, as in "script.py:12", from a last line such as `//from script.py:12`.
+  std::string origin{};
 };
 
 /// The one exception that Gyre throws. what() reads "file:line:column: problem; remedy".

@@ -39,6 +39,10 @@ class GYRE_API Entry {
   [[nodiscard]] std::span<const Parameter> results() const;
   /// Whether it launches kernels from a loop, so that the host may have to queue more while it runs.
   [[nodiscard]] bool has_loops() const;
+  /// How each extent of a result array follows from the arguments, in postfix: "#0.1", "255", "+", "256", "/". `$2` is
+  /// parameter 2, `#2` its length and `#2.0` its first extent. Operators are spelt as in Gyre, and only `select` takes
+  /// three values. A formula is empty if it would need more than that, as when only the run can tell.
+  [[nodiscard]] std::vector<std::vector<std::string>> extent_formulas(std::string_view result) const;
   /// Gyre text for the entry and all that it calls.
   [[nodiscard]] std::string text() const;
   /// The IR after one of the compiler's passes, for people to read: it does not compile, and its form and the passes'

@@ -43,6 +43,16 @@ struct RunOptions {
   /// Stop the run, with Error (Timeout), when any `while` loop in a pipeline or a kernel goes round more often than
   /// this. The first run with a limit compiles the entry again, with counters.
   std::optional<std::uint64_t> iteration_limit{};
+  /// Gives the address of `count` elements, aligned to 256 bytes, for each array that may turn out to be a result. The
+  /// caller keeps that memory while the run or its results use it. It is called within submit(), on the same thread,
+  /// and not for an entry with queues or a run with `read_back`, whose arrays come from Gyre's pool as usual.
+  std::function<std::uint64_t(Type element, std::uint64_t count)> allocate_result{};
+};
+
+/// Where a result array will be once its run has ended.
+struct PlannedArray {
+  std::uint64_t address = 0;
+  std::vector<std::int64_t> shape;
 };
 
 /// How a Sequence::repeat_until ended, the last time that it ran.
@@ -127,6 +137,8 @@ class GYRE_API Run {
   [[nodiscard]] bool is_done() const { return wait_for(Seconds(0)); }
   /// Progress: about how many rounds the pipeline's loops have run. A GPU reports them after each slice.
   [[nodiscard]] std::uint64_t rounds() const;
+  /// Each result in order, without waiting. Nothing unless all are arrays whose places and shapes the host knows.
+  [[nodiscard]] std::optional<std::vector<PlannedArray>> planned_arrays() const;
   /// Ends the run soon, with Error (Cancelled), unless it has already ended. This never blocks.
   void cancel() const;
 
@@ -168,6 +180,11 @@ class GYRE_API Prepared {
   }
   Results run_list(std::span<const Argument> arguments,
                    const RunOptions& options = {}) const;  // NOLINT(modernize-use-nodiscard)
+
+  /// Adds the run to the graph that `options.stream` is being captured into, and runs nothing. Each replay writes the
+  /// same result arrays. A replay's fault is thrown by the device's next submit() or synchronize(). Throws Error
+  /// (Argument), and leaves the capture good, if the run would need the host.
+  Results record(std::span<const Argument> arguments, const RunOptions& options) const;  // NOLINT(modernize-use-nodiscard)
 
   /// Runs the entry once for each item, in no order, with one wait. Items may share inputs, but nothing written.
   [[nodiscard]] Run submit_batch(std::span<const Arguments> items, const RunOptions& options = {}) const;

@@ -49,7 +49,7 @@ void require_name(const detail::Draft& draft, const std::string& name) {
 }
 
 bool is_statement(Op op, Type type) {
-  return op == Op::Var || op == Op::ArrayVar || op == Op::SharedVar || op == Op::QueueVar || op == Op::For ||
+  return op == Op::Var || op == Op::ArrayVar || op == Op::ArrayName || op == Op::SharedVar || op == Op::QueueVar || op == Op::For ||
          (type == Type::Void && op != Op::Conform);
 }
 

@@ -4,6 +4,7 @@
 #include "api/open.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
+#include "runtime/recording.hpp"
 #include "runtime/binding.hpp"
 #include "runtime/drain.hpp"
 #include "support/checked.hpp"
@@ -102,6 +103,12 @@ void Device::reset_counters() const { session().core->meters.reset(); }
 void Device::synchronize(std::optional<void*> stream) const {
   session().core->require_usable();
   session().core->backend->await_foreign(stream);
+  runtime::look_at_replays(*session().core);
+}
+
+bool Device::is_capturing(void* stream) const {
+  session().core->require_usable();
+  return session().core->backend->is_capturing(stream);
 }
 
 bool Device::warm() const {

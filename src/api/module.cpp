@@ -9,6 +9,7 @@
 #include "ir/print.hpp"
 #include "lang/stdlib.hpp"
 #include "passes/listing.hpp"
+#include "passes/lower/formulas.hpp"
 #include "passes/plan/structure.hpp"
 #include "support/files.hpp"
 #include "support/limits.hpp"
@@ -67,6 +68,18 @@ bool Entry::has_loops() const {
     if (passes::is_step(body.ops[at]) && at < loop_end) return true;
   }
   return false;
+}
+
+std::vector<std::vector<std::string>> Entry::extent_formulas(std::string_view result) const {
+  const runtime::Entry& entry = *Internals::entry(*this);
+  const auto found = std::ranges::find(entry.results, result, &Parameter::name);
+  if (found == entry.results.end() || found->type.is_data())
+    throw Error(ErrorKind::Argument, concat(ticked(name()), " has no result array ", ticked(result)), "see results()");
+  const auto [first, count] = entry.extent_outputs(static_cast<std::size_t>(found - entry.results.begin()));
+  std::vector<std::vector<std::string>> formulas;
+  formulas.reserve(count);
+  for (std::uint32_t axis = 0; axis < count; ++axis) formulas.push_back(passes::formula_of(entry.lowered, first + axis));
+  return formulas;
 }
 
 std::string Entry::text() const {

@@ -2,6 +2,7 @@
 
 #include "runtime/binding.hpp"
 #include "runtime/internals.hpp"
+#include "runtime/recording.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
 
@@ -15,6 +16,7 @@ std::shared_ptr<Job> start(const std::shared_ptr<runtime::Prepared>& prepared,
                            std::span<const std::span<const Argument>> tuples, bool is_batch, const RunOptions& options,
                            bool may_block) {
   if (!prepared) throw Error(ErrorKind::Argument, "this Prepared is empty", "make it with Device::prepare");
+  runtime::look_at_replays(*prepared->core);
   const Patience patience(options.timeout);
   auto job = std::make_shared<Job>(prepared->core);
   bind_items(*job, prepared, tuples, is_batch, options);
@@ -71,10 +73,8 @@ std::vector<std::int64_t> Results::shape(std::string_view name) const {
   const runtime::Entry& entry = job_->items.entry();
   const auto result = std::ranges::find(entry.results, name, &Parameter::name);
   if (result == entry.results.end() || result->type.is_data()) throw_no_such(*job_, name, "result array");
-  const auto length =
-      item.values.begin() + entry.first_output[static_cast<std::size_t>(result - entry.results.begin())] + 1;
-  const auto rank = static_cast<std::ptrdiff_t>(result->type.rank());
-  return {rank == 0 ? length : length + 1, length + 1 + rank};
+  const auto [first, count] = entry.extent_outputs(static_cast<std::size_t>(result - entry.results.begin()));
+  return {item.values.begin() + first, item.values.begin() + first + count};
 }
 
 std::optional<std::span<const std::byte>> Results::find_read_back(std::string_view name) const {
@@ -154,6 +154,8 @@ bool Run::wait_for(Seconds patience) const { return job().await_answer(runtime::
 
 std::uint64_t Run::rounds() const { return job().rounds(); }
 
+std::optional<std::vector<PlannedArray>> Run::planned_arrays() const { return job().items.planned_arrays(); }
+
 void Run::cancel() const { job().cancel(); }
 
 Run Prepared::submit_list(std::span<const Argument> arguments, const RunOptions& options) const {
@@ -162,6 +164,19 @@ Run Prepared::submit_list(std::span<const Argument> arguments, const RunOptions&
 
 Results Prepared::run_list(std::span<const Argument> arguments, const RunOptions& options) const {
   return Internals::run(start(prepared_, {&arguments, 1}, false, options, true)).wait();
+}
+
+Results Prepared::record(std::span<const Argument> arguments, const RunOptions& options) const {
+  const runtime::Entry& own = *Internals::entry(entry());
+  if (!options.stream || options.timeout || options.timed || options.on_done || !options.read_back.empty()) {
+    runtime::refuse(own, "a run that is captured needs a stream, and can have no time-out, timing, callback or read-back",
+                    "leave those out");
+  }
+  const auto job = std::make_shared<Job>(prepared_->core);
+  job->items.is_recorded = true;
+  bind_items(*job, prepared_, {&arguments, 1}, false, options);
+  runtime::record(job, *options.stream);
+  return Internals::results(job);
 }
 
 Run Prepared::submit_batch(std::span<const Arguments> items, const RunOptions& options) const {

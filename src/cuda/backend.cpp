@@ -153,6 +153,11 @@ class Gpu final : public runtime::Backend {
 
   void require_open(void* stream) override { require_no_capture(context_, static_cast<CUstream_st*>(stream)); }
 
+  bool is_capturing(void* stream) override { return cuda::is_capturing(context_, static_cast<CUstream_st*>(stream)); }
+  std::shared_ptr<const std::atomic<bool>> watch_capture(void* stream) override {
+    return cuda::watch_capture(context_, static_cast<CUstream_st*>(stream));
+  }
+
   void await_foreign(std::optional<void*> handle) override {
     if (!handle) return await_all();
     auto* const stream = static_cast<CUstream_st*>(*handle);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/checked.hpp"
+#include "support/text.hpp"
 
 namespace gyre::cuda {
 namespace {
@@ -29,6 +30,7 @@ Compiled::Compiled(const runtime::Request& request, passes::SplitOptions options
       tier_(tier),
       interpreter_(std::move(interpreter)) {
   options.only_kernels = request.for_batches;
+  if (request.never_pauses) options.slice_nanoseconds = std::chrono::nanoseconds(std::chrono::years(100)).count();
   plan = passes::split(request.lowered, options, request.fit, request.simplified);
   for (const auto& kernel : foreign_sources) foreign.push_back(library.load(kernel));
   table = ArgumentTable(plan.steps.size());
@@ -41,23 +43,40 @@ Compiled::Compiled(const runtime::Request& request, passes::SplitOptions options
   machine = std::make_shared<MachineKernels>(interpreter_->library, plan, request);
 }
 
-bool Compiled::needs_host(std::span<const std::uint64_t> frame) const {
-  constexpr double most_launches = 256;
-  double launches = 0;
-  const std::vector<LoadedKernel>* const kernels = machine->get();
+double Compiled::count_steps(std::span<const std::uint64_t> frame) const {
+  double count = 0;
   std::vector<std::pair<std::uint32_t, double>> repeats;
   for (std::uint32_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = plan.steps[i];
     while (!repeats.empty() && repeats.back().first <= i) repeats.pop_back();
     const double times = repeats.empty() ? 1 : repeats.back().second;
-    if (step.kind == Step::Loop || is_device_loop(step)) return true;
-    if (step.kind == Step::Launch && kernels != nullptr && count_grids(step, (*kernels)[step.kernel], frame) > 1)
-      return true;
     if (step.kind == Step::Repeat)
       repeats.emplace_back(step.end, times * static_cast<double>(frame[step.arguments[0]]));
-    launches += times;
+    count += times;
   }
-  return launches > most_launches;
+  return count;
+}
+
+bool Compiled::needs_host(std::span<const std::uint64_t> frame) const {
+  constexpr double most_launches = 256;
+  const std::vector<LoadedKernel>* const kernels = machine->get();
+  const auto blocks = [&](const Step& step) {
+    return step.kind == Step::Loop || is_device_loop(step) ||
+           (step.kind == Step::Launch && kernels != nullptr && count_grids(step, (*kernels)[step.kernel], frame) > 1);
+  };
+  return std::ranges::any_of(plan.steps, blocks) || count_steps(frame) > most_launches;
+}
+
+std::optional<std::string> Compiled::why_not_recordable(std::span<const std::uint64_t> frame) {
+  constexpr std::uint32_t most_nodes = 100'000;
+  for (const LoopChoice& loop : plan.loops) {
+    const bool is_counted = std::ranges::none_of(plan.steps, [](const Step& step) { return step.kind == Step::Loop; });
+    if (loop.strategy == LoopStrategy::Graph || (loop.strategy == LoopStrategy::Host && !is_counted))
+      return "a loop needs the host, since it is no persistent kernel: " + loop.describe();
+  }
+  if (count_steps(frame) > most_nodes) return concat("its loops would add more than ", most_nodes, " nodes");
+  machine->load();
+  return std::nullopt;
 }
 
 void Compiled::export_code(runtime::MachineCode& into) {

@@ -39,6 +39,7 @@ class Compiled final : public runtime::Executable {
   void run(runtime::Execution& execution) override;
   [[nodiscard]] bool may_pause() const override { return may_pause_; }
   void export_code(runtime::MachineCode& into) override;
+  [[nodiscard]] std::optional<std::string> why_not_recordable(std::span<const std::uint64_t> frame) override;
 
   void compile() override;
   void compile_in_background() override { machine->load_in_background(); }
@@ -76,6 +77,8 @@ class Compiled final : public runtime::Executable {
 
  private:
   void survey_loops();
+  /// About how many steps a run queues, if each loop on the device is one.
+  [[nodiscard]] double count_steps(std::span<const std::uint64_t> frame) const;
   [[nodiscard]] std::optional<runtime::Interpreting> weigh_tiers(const runtime::Forecast& forecast);
 
   const Tier tier_;

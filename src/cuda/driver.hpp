@@ -18,6 +18,7 @@ struct CUlinkState_st;
 struct CUgraph_st;
 struct CUgraphNode_st;
 struct CUgraphExec_st;
+struct CUuserObject_st;
 
 namespace gyre::cuda {
 
@@ -60,6 +61,9 @@ using Address = unsigned long long;
   X(disable_timing,         CU_EVENT_DISABLE_TIMING,                                2)                  \
   X(host_mapped,            CU_MEMHOSTALLOC_DEVICEMAP,                              2)                  \
   X(relaxed_capture,        CU_STREAM_CAPTURE_MODE_RELAXED,                         2)                  \
+  X(capture_active,         CU_STREAM_CAPTURE_STATUS_ACTIVE,                        1)                  \
+  X(no_destructor_sync,     CU_USER_OBJECT_NO_DESTRUCTOR_SYNC,                      1)                  \
+  X(move_reference,         CU_GRAPH_USER_OBJECT_MOVE,                              1)                  \
   X(conditional_node,       CU_GRAPH_NODE_TYPE_CONDITIONAL,                         13)                 \
   X(while_node,             CU_GRAPH_COND_TYPE_WHILE,                               1)                  \
   X(input_ptx,              CU_JIT_INPUT_PTX,                                       1)                  \
@@ -98,6 +102,10 @@ using Address = unsigned long long;
   X(cuStreamSynchronize,           2000,  CUstream_st*)                                                                \
   X(cuStreamWaitEvent,             3020,  CUstream_st*, CUevent_st*, unsigned)                                         \
   X(cuStreamIsCapturing,           10000, CUstream_st*, int*)                                                          \
+  X(cuStreamGetCaptureInfo,        11030, CUstream_st*, int*, std::uint64_t*, CUgraph_st**, CUgraphNode_st* const**,   \
+                                          std::size_t*)                                                                \
+  X(cuUserObjectCreate,            11030, CUuserObject_st**, void*, void (*)(void*), unsigned, unsigned)               \
+  X(cuGraphRetainUserObject,       11030, CUgraph_st*, CUuserObject_st*, unsigned, unsigned)                           \
   X(cuEventCreate,                 2000,  CUevent_st**, unsigned)                                                      \
   X(cuEventDestroy,                4000,  CUevent_st*)                                                                 \
   X(cuEventRecord,                 2000,  CUevent_st*, CUstream_st*)                                                   \

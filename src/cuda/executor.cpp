@@ -154,7 +154,7 @@ class Executor {
 
   /// A run that has paused once is long, so from then on each loop is seen to its end before more is queued.
   void device_loop(std::uint32_t at) {
-    if (at >= compiled_.first_optimistic && !resumed_) return queue_slice(at);
+    if ((at >= compiled_.first_optimistic && !resumed_) || execution_.is_recorded()) return queue_slice(at);
     choose_interpreter();
     do {
       Turns::Turn turn;
@@ -286,7 +286,7 @@ class Executor {
 
   /// Stays only a little ahead of the device, so that a stop leaves little to drain. False once the run has stopped.
   bool keep_pace(std::size_t queued) {
-    if ((since_mark_ += queued) >= lead) {
+    if ((since_mark_ += queued) >= lead && !execution_.is_recorded()) {
       if (marks_ > 0) stream_.await_mark(runtime::marks::pace + (marks_ - 1) % 2);
       stream_.mark(runtime::marks::pace + marks_++ % 2);
       since_mark_ = 0;
@@ -347,7 +347,7 @@ class Executor {
     const std::size_t count = end - begin;
     // Sizes are powers of two, so that few graphs serve all counts.
     const std::size_t copies = std::bit_floor(std::min<std::uint64_t>(times, ceil_div(chain_nodes, count)));
-    if (count * copies < least_chain || execution_.items() > most_items || probing()) return times;
+    if (count * copies < least_chain || execution_.items() > most_items || probing() || execution_.is_recorded()) return times;
     std::vector<Launch> all(count);
     for (std::uint32_t at = begin; at < end; ++at) {
       Launch& launch = all[at - begin];

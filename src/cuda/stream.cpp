@@ -16,7 +16,33 @@ void require_no_capture(const Context& context, CUstream_st* stream) {
   throw Error(ErrorKind::Argument,
               status == success ? "the caller's stream is being captured into a graph"
                                 : "the default stream is tied to a stream that is being captured into a graph",
-              "run Gyre outside the capture");
+              "run this outside the capture");
+}
+
+bool is_capturing(const Context& context, CUstream_st* stream) {
+  const Context::Scope scope(context);
+  int state = 0;
+  return context.driver.cuStreamIsCapturing(stream, &state) == success && state == capture_active;
+}
+
+std::shared_ptr<const std::atomic<bool>> watch_capture(const Context& context, CUstream_st* stream) {
+  using Flag = std::shared_ptr<std::atomic<bool>>;
+  if (!is_capturing(context, stream))
+    throw Error(ErrorKind::Argument, "the stream is not being captured into a graph", "begin the capture, or submit");
+  int state = 0;
+  CUgraph_st* graph = nullptr;
+  context.call("find the graph that is being captured", &Driver::cuStreamGetCaptureInfo, stream, &state, nullptr, &graph,
+               nullptr, nullptr);
+  const Flag is_destroyed = std::make_shared<std::atomic<bool>>(false);
+  // The driver calls this on a thread of its own, on which it may not be called in turn.
+  const auto on_destruction = +[](void* flag) { **std::unique_ptr<Flag>(static_cast<Flag*>(flag)) = true; };
+  auto drivers_copy = std::make_unique<Flag>(is_destroyed);
+  CUuserObject_st* object = nullptr;
+  context.call("watch a graph", &Driver::cuUserObjectCreate, &object, drivers_copy.get(), on_destruction, 1U,
+               unsigned{no_destructor_sync});
+  static_cast<void>(drivers_copy.release());
+  context.call("watch a graph", &Driver::cuGraphRetainUserObject, graph, object, 1U, unsigned{move_reference});
+  return is_destroyed;
 }
 
 StreamParts::StreamParts(const Context& context)
@@ -100,6 +126,17 @@ void Stream::leave_foreign() {
     context_.call("wait for the caller's stream", &Driver::cuStreamSynchronize, stream);
     throw;
   }
+}
+
+void Stream::capture(void* stream, const std::function<void()>& work) {
+  foreign_ = static_cast<CUstream_st*>(stream);
+  try {
+    work();
+  } catch (...) {
+    foreign_ = nullptr;
+    throw;
+  }
+  foreign_ = nullptr;
 }
 
 void Stream::mark(std::size_t number) {

@@ -11,6 +11,10 @@ namespace gyre::cuda {
 /// Throws Error (Argument) if using a stream of the caller's would disturb the capture of a graph.
 void require_no_capture(const Context& context, CUstream_st* stream);
 
+/// As those of Backend.
+[[nodiscard]] bool is_capturing(const Context& context, CUstream_st* stream);
+std::shared_ptr<const std::atomic<bool>> watch_capture(const Context& context, CUstream_st* stream);
+
 /// What the driver must make for a Stream.
 struct StreamParts {
   explicit StreamParts(const Context& context);
@@ -32,6 +36,7 @@ class Stream final : public runtime::Stream {
   void take_over(runtime::Stream& other) override;
   void enter_foreign(void* stream) override;
   void leave_foreign() override;
+  void capture(void* stream, const std::function<void()>& work) override;
   void mark(std::size_t number) override;
   void await_mark(std::size_t number) override;
   double microseconds_between(std::size_t first, std::size_t second) override;

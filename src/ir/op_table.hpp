@@ -101,6 +101,8 @@
   GYRE_SHAPE_OPS(X)                                                                                                    \
   X(SharedVar,    Source,  "shared",          Special, 0,   Writes) /* immediate: uninit */                            \
   X(ArrayVar,     Source,  "array",           Special, any, Writes) /* (extents); immediate: uninit */                 \
+  X(ArrayName,    Source,  "name",            Special, any, Writes) /* (its first array), or () for any shape */       \
+  X(Assign,       Source,  "assign",          Special, 2,   Writes) /* (an ArrayName, an array) */                     \
   X(Make,         Source,  "make",            Special, any, Local) /* (each member, or one for all elements) */        \
   X(Load,         Source,  "load",            Special, any, Writes) /* (place) */                                      \
   X(Store,        Source,  "store",           Special, any, Writes) /* (place, value) */                               \

@@ -119,6 +119,7 @@ class Printer {
 
   std::string declared_type() {
     if (inst().op == Op::QueueVar) return concat(spelling_.type(inst().type), '(', argument(0, Type::U64), ')');
+    if (inst().op == Op::ArrayName) return spelling_.array(inst().type, std::vector<std::string>(inst().type.rank(), "_"));
     if (inst().op == Op::Var && inst().operand_count == 0 && inst().type.kind() == Type::Array &&
         function_.kind == FunctionKind::Pipeline && function_.level == Level::Source)
       return spelling_.alias(inst().type);
@@ -429,7 +430,7 @@ class Printer {
       GYRE_CASES(GYRE_INTEGER_OPS): GYRE_CASES(GYRE_FLOAT_OPS): GYRE_CASES(GYRE_OPS_UNTIL_KERNEL):
       GYRE_CASES(GYRE_NUMBER_OPS): GYRE_CASES(GYRE_COMPARISON_OPS): GYRE_CASES(GYRE_OPS_UNTIL_ADDRESSED):
       GYRE_CASES(GYRE_OPS_UNTIL_THREAD): case Op::Select: case Op::Result: case Op::Return: case Op::When:
-      case Op::Conform: case Op::ReducedArray: case Op::Contribute:
+      case Op::Conform: case Op::ReducedArray: case Op::Contribute: case Op::ArrayName: case Op::Assign:
       case Op::Otherwise: case Op::Combine: case Op::Combined: case Op::Accumulate: case Op::SharedVar:
       case Op::ArrayVar: case Op::Store: case Op::Len: case Op::StoreAt: case Op::Fill: case Op::Copy: case Op::Swap:
       case Op::Truncate: case Op::Bind: case Op::QueueVar: case Op::Push: case Op::Clear: case Op::Take:
@@ -520,6 +521,9 @@ class Printer {
         break;
       case Op::SharedVar: line(concat("shared ", bind(at_, "s"), ": ", declared_type(), uninit)); break;
       case Op::ArrayVar: line(concat("var ", bind(at_, "a"), ": ", declared_type(), uninit)); break;
+      case Op::ArrayName:
+        line(concat("var ", bind(at_, "a"), self.operand_count == 0 ? ": " + declared_type() : " = " + argument(0), ';'));
+        break;
       case Op::QueueVar: line(concat("var ", bind(at_, "q"), ": ", declared_type(), ';')); break;
       case Op::Combine: reduction(); break;
       case Op::Accumulate: line(accumulation()); break;
@@ -534,6 +538,7 @@ class Printer {
         break;
       case Op::Merge:
       case Op::Persist: open(lowered()); break;
+      case Op::Assign:
       case Op::Set: line(concat(argument(0), " = ", argument(1, function_.type(operand(0))), ';')); break;
       case Op::Store: {
         const std::size_t last = self.operand_count - 1;

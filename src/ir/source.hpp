@@ -35,6 +35,8 @@ struct Source {
   std::shared_ptr<StandIns> stand_ins{};
   const Source* stands_in_for = nullptr;
   Location call{};
+
+  std::string origin{};  ///< As in SourceLocation. share() moves it here from the text.
 };
 
 /// The source at the fixed address that locations need.

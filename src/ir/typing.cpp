@@ -52,6 +52,10 @@ class Typing {
       case Op::SharedVar: return given.is_data();
       case Op::ArrayVar:
       case Op::ReducedArray: return given.is_buffer() && count_ == axis_count(given) && all_are(Type::U64);
+      case Op::ArrayName:
+        return given.is_mutable() && given.rank() != 1 && count_ <= 1 && all_are(given) &&
+               (count_ == 0 || is_own_array(function_, operand(0)));
+      case Op::Assign: return is(0, Op::ArrayName) && all_are(type(0)) && is_own_array(function_, operand(1));
       case Op::Contribute:
         return place_fits() && type(0).is_buffer() && type(0).is_mutable() && combines(innermost(held())) &&
                innermost(held()).size() >= 4;
@@ -268,6 +272,11 @@ class Typing {
 };
 
 }  // namespace
+
+bool is_own_array(const Function& function, Value value) {
+  const auto is = [&](Op op) { return function.is(value, op); };
+  return function.type(value).is_buffer() && (is(Op::ArrayVar) || is(Op::ArrayName) || is(Op::Call) || is(Op::Result));
+}
 
 bool types_fit(const Function& function, std::uint32_t at) { return Typing(function, at).fits(); }
 

@@ -24,6 +24,9 @@ namespace gyre::ir {
          vector_types_fit(function, at);
 }
 
+/// Whether a pipeline has declared it or got it from a call, so that it is dense and no caller has it.
+[[nodiscard]] bool is_own_array(const Function& function, Value value);
+
 [[nodiscard]] bool types_fit(const Function& function, std::uint32_t at);
 
 }  // namespace gyre::ir

@@ -145,6 +145,8 @@ class Verifier {
     const bool lists_memory = function_.level == Level::Flat;
     switch (inst.op) {
       case Op::ArrayVar:
+      case Op::ArrayName:
+      case Op::Assign:
       case Op::QueueVar:
       case Op::Fill:
       case Op::Copy:

@@ -149,6 +149,11 @@ class Body {
   Value written_builtin(const ir::WrittenBuiltin& builtin, const Expr& call, Type hint);
   Value call_written(const ir::WrittenBuiltin& builtin, const std::vector<Value>& arguments, ir::Location where);
 
+  // array_names.cpp
+  [[nodiscard]] bool has_open_extents(const Expr& type) const;
+  Value declare_array_name(Name name, const Expr& type);
+  void assign_array(Value name, const Stmt& stmt);
+
   // shapes.cpp
   [[nodiscard]] bool is_new_name(const Expr& word) const;
   [[nodiscard]] bool has_shape(const Expr& parameter_type) const;

@@ -154,6 +154,8 @@ Value Body::require_mutable(Value buffer, ir::Location where) {
 Value Body::local_array(const Expr& expr, std::string_view action) {
   const Value value = lower(expr);
   if (ir_.function.is(value, Op::ArrayVar)) return value;
+  if (ir_.function.is(value, Op::ArrayName))
+    fail(expr.where, concat('`', action, "` takes arrays, and this is a variable that names one"), "assign to it");
   fail(expr.where, concat('`', action, "` takes arrays that this pipeline declares"),
        "declare one with `var name: [T; length];` or as a result, and copy(to, from) into it");
 }

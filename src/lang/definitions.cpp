@@ -182,7 +182,9 @@ ir::Value Body::declare_queue(Name name, const Expr& type) {
 
 ir::Value Body::declare_storage(Name name, const Expr& type, bool is_uninit) {
   Value declared;
-  if (ir_.function.kind == ir::FunctionKind::Pipeline && type.kind == Expr::Repeat) {
+  if (ir_.function.kind == ir::FunctionKind::Pipeline && !is_uninit && has_open_extents(type)) {
+    declared = declare_array_name(name, type);
+  } else if (ir_.function.kind == ir::FunctionKind::Pipeline && type.kind == Expr::Repeat) {
     declared = declare_array(Op::ArrayVar, type, name.where, is_uninit ? 1 : 0);
   } else if (is_uninit) {
     fail(name.where, "only a pipeline's arrays and shared memory can be `uninit`", "remove `= uninit`");

@@ -1,3 +1,4 @@
+#include "ir/typing.hpp"
 #include "lang/body.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
@@ -118,11 +119,12 @@ void Body::variable(const Stmt& stmt) {
   } else {
     const Expr& given = *stmt.values[0];
     const Value initial = stmt.type != nullptr ? lower_as(given, data_type(*stmt.type)) : lower(given);
-    if (!ir_.type(initial).is_data()) {
+    const bool is_array = ir::is_own_array(ir_.function, initial);
+    if (!is_array && !ir_.type(initial).is_data()) {
       fail(given.where, concat("a variable cannot hold a ", ir_.type(initial)), "name it with `let`");
     }
     ir_.here = name.where;
-    declared = ir_.variable(initial);
+    declared = is_array ? ir_.emit(Op::ArrayName, ir_.type(initial), {initial}) : ir_.variable(initial);
   }
   bind(name.text, {ir_.named(declared, name.text)});
 }
@@ -133,6 +135,7 @@ void Body::assign(const Stmt& stmt) {
   Place operands = writable_place(target);
   const Type held = ir_.function.place_type(operands);
   if (!held.is_data()) {
+    if (stmt.kind == Stmt::Assign && ir_.function.is(operands[0], Op::ArrayName)) return assign_array(operands[0], stmt);
     const bool looks_fixed =
         ir_.function.is(operands[0], Op::ArrayVar) && ir_.function.operand(operands[0], 0).is_constant();
     fail(target.where, "a whole buffer cannot be assigned",

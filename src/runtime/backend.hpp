@@ -41,6 +41,8 @@ class Stream {
   /// From the first of these calls to the second, work goes into a stream of the caller's. This must be idle before.
   virtual void enter_foreign(void* stream) = 0;
   virtual void leave_foreign() = 0;
+  /// What `work` queues goes into a stream of the caller's that is being captured, and leaves no trace in this one.
+  virtual void capture(void* /*stream*/, const std::function<void()>& work) { work(); }
 
   /// Sets a numbered mark at the end of the queue, replacing the last one of that number.
   virtual void mark(std::size_t number) = 0;
@@ -81,6 +83,8 @@ class Execution {
   [[nodiscard]] virtual std::size_t items() const = 0;
   /// The item's frame, as the plan's prologue filled it.
   virtual std::span<std::uint64_t> frame(std::size_t item) = 0;
+  /// Whether its work is only being captured into a graph, so that nothing can be waited for.
+  [[nodiscard]] virtual bool is_recorded() const { return false; }
   /// Whether the run has been told to stop, or every item has been seen to fault.
   [[nodiscard]] virtual bool has_stopped() const = 0;
   /// Waits for all that is queued.
@@ -111,6 +115,10 @@ class Executable {
   virtual void run(Execution& execution) = 0;
   [[nodiscard]] virtual bool may_pause() const = 0;
   virtual void export_code(MachineCode& into) = 0;
+  /// If nothing keeps a run with this frame from being captured, it makes machine code.
+  [[nodiscard]] virtual std::optional<std::string> why_not_recordable(std::span<const std::uint64_t> /*frame*/) {
+    return "the CPU device has no CUDA streams";
+  }
 
   // Tiers, which only a GPU has. A run needs either compile() or an answer from choose_tier().
   /// Makes machine code, or bytecode if the device only interprets. Does nothing if that has been done.
@@ -131,6 +139,7 @@ struct Request {
   // Only for a GPU.
   const passes::Fit* fit = nullptr;
   const ir::Function* simplified = nullptr;
+  bool never_pauses = false;
 };
 
 class Backend {
@@ -160,6 +169,9 @@ class Backend {
   virtual void queue_scout(Stream& stream) = 0;
   /// Throws Error (Argument) unless work can be queued in this stream of the caller's.
   virtual void require_open(void* stream) = 0;
+  [[nodiscard]] virtual bool is_capturing(void* /*stream*/) { return false; }
+  /// Gives a flag that is set once the graph now being captured in the stream, and all made from it, are destroyed.
+  virtual std::shared_ptr<const std::atomic<bool>> watch_capture(void* /*stream*/) { return nullptr; }
   /// Waits for a stream of the caller's, or for all work on the device. Throws if the thread's Patience ends.
   virtual void await_foreign(std::optional<void*> stream) = 0;
   virtual std::unique_ptr<Executable> compile(const Request& request) = 0;

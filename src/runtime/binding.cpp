@@ -393,6 +393,8 @@ void bind_items(Job& job, const std::shared_ptr<Prepared>& prepared, std::span<c
     refuse(entry, "foreign PTX cannot share one launch among the items of a batch",
            "make each item a step of a sequence");
   }
+  if (options.allocate_result && entry.lowered.queues == 0 && options.read_back.empty())
+    job.items.allocate_result = &options.allocate_result;
   job.items.resize(tuples.size(), is_batch);
   Binder binder(job, options);
   std::vector<Bounds> bounds;

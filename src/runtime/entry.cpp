@@ -53,4 +53,9 @@ Entry::Entry(const ir::FunctionPtr& function, std::shared_ptr<const MachineCode>
   may_grow = lowered.queues != 0 && std::ranges::none_of(parameters, is_written, &Parameter::type);
 }
 
+std::pair<std::uint32_t, std::uint32_t> Entry::extent_outputs(std::size_t result) const {
+  const auto rank = static_cast<std::uint32_t>(results[result].type.rank());
+  return rank == 0 ? std::pair(first_output[result] + 1, 1U) : std::pair(first_output[result] + 2, rank);
+}
+
 }  // namespace gyre::runtime

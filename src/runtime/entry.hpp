@@ -21,6 +21,9 @@ struct Entry {
     std::int64_t constant = 0;
   };
 
+  /// The first of the Outputs that hold a result array's extents, and how many they are.
+  [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> extent_outputs(std::size_t result) const;
+
   passes::LoweredEntry lowered;
   std::vector<ExtentRule> extent_rules;  ///< The prologue checks any other extent, but cannot name both shapes.
   std::vector<Parameter> parameters, results;

@@ -25,6 +25,7 @@ void Items::resize(std::size_t count, bool is_batch) {
 void Items::choose_variant() {
   if (variant_ != nullptr) return;
   variant_ = &prepared->for_arguments(list[0].words);
+  if (is_recorded && executable().may_pause()) variant_ = &prepared->for_recording();
   frames_.resize(executable().plan.frame_slots);
 }
 
@@ -46,9 +47,14 @@ void Items::take_workspace() {
 void Items::lay_out(std::size_t index) {
   const Entry& entry = this->entry();
   Item& item = list[index];
-  const auto allocate = [&](std::uint64_t bytes) {
+  const auto allocate = [&](std::uint64_t bytes, Type result) {
     if (entry.lowered.output_slots == 0 && !entry.may_grow) return memory_.scratch(bytes);
-    return item.arrays.emplace_back(std::make_shared<Allocation>(prepared->core, bytes))->address;
+    if (allocate_result == nullptr || result == Type::Void)
+      return item.arrays.emplace_back(std::make_shared<Allocation>(prepared->core, bytes))->address;
+    const std::uint64_t address = (*allocate_result)(result, bytes / result.size());
+    item.arrays.push_back(std::make_shared<Allocation>(prepared->core, address, nullptr));
+    item.arrays.back()->is_wrapped = true;
+    return address;
   };
   while (const std::optional<Fault> fault = variant_->prologue->run(item.words, frame(index), allocate)) {
     if (!enlarge_queue(item, *fault)) throw fault->error();

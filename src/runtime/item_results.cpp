@@ -1,5 +1,6 @@
 // What a run's items leave behind on the device, and how the host gathers it.
 #include <algorithm>
+#include <atomic>
 #include <span>
 #include <utility>
 
@@ -69,6 +70,43 @@ void Items::collect(std::size_t index) {
     output->read_back.resize(std::min<std::uint64_t>(output->read_back.size(), bytes - skipped));
     ++output;
   }
+}
+
+const Parameter* Items::first_unplanned_result() const {
+  const Entry& entry = this->entry();
+  const std::vector<std::uint32_t>& slots = executable().plan.outputs;
+  for (std::size_t i = 0; i < entry.results.size(); ++i) {
+    const auto end = i + 1 < entry.results.size() ? slots.begin() + entry.first_output[i + 1] : slots.end();
+    if (std::find(slots.begin() + entry.first_output[i], end, passes::Plan::in_mailbox) != end) return &entry.results[i];
+  }
+  return nullptr;
+}
+
+std::optional<std::vector<PlannedArray>> Items::planned_arrays() {
+  if (list.size() != 1 || entry().may_grow || first_unplanned_result() != nullptr) return std::nullopt;
+  const auto output = [&](std::uint32_t which) { return frame(0)[executable().plan.outputs[which]]; };
+  std::vector<PlannedArray> planned;
+  for (std::size_t i = 0; i < entry().results.size(); ++i) {
+    if (entry().results[i].type.is_data()) return std::nullopt;
+    PlannedArray& array = planned.emplace_back(PlannedArray{output(entry().first_output[i]), {}});
+    const auto [first, count] = entry().extent_outputs(i);
+    for (std::uint32_t axis = 0; axis < count; ++axis)
+      array.shape.push_back(static_cast<std::int64_t>(output(first + axis)));
+  }
+  return planned;
+}
+
+void Items::collect_planned() {
+  for (const std::shared_ptr<Allocation>& array : list[0].arrays) memory_.keep(array);
+  collect(0);
+}
+
+std::optional<Error> Items::take_fault() {
+  const std::atomic_ref site(memory_.mailboxes()[0].site);
+  const std::optional<Fault> fault = site.load() == 0 ? std::nullopt : posted_fault(0);
+  if (!fault) return std::nullopt;
+  site = 0;
+  return fault->error();
 }
 
 void Items::release_spare_arrays() {

@@ -40,6 +40,9 @@ class Items {
 
   std::shared_ptr<Prepared> prepared;
   std::vector<ReadBack> read_back;
+  /// RunOptions::allocate_result, while the items are first laid out.
+  const std::function<std::uint64_t(Type, std::uint64_t)>* allocate_result = nullptr;
+  bool is_recorded = false;
   std::vector<Item> list;
   /// The device memory of a `mut` argument, and where its first content is kept while the run may start again.
   struct Written {
@@ -87,6 +90,14 @@ class Items {
   /// Reads each item's fault or results. The work must have run to its end.
   void collect();
   void release_spare_arrays();
+
+  // What is known of a run that is no batch without its having ended.
+  [[nodiscard]] const Parameter* first_unplanned_result() const;
+  [[nodiscard]] std::optional<std::vector<PlannedArray>> planned_arrays();
+  /// As collect(), for a recording, which keeps all its arrays.
+  void collect_planned();
+  /// What a replay has posted since the last call.
+  [[nodiscard]] std::optional<Error> take_fault();
 
  private:
   static constexpr std::uint64_t log_bytes =

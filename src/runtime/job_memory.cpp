@@ -46,8 +46,8 @@ std::uint64_t JobMemory::status(std::size_t item) const {
   return workspace_->status.address() + item * sizeof(abi::Status);
 }
 
-void JobMemory::clear_statuses() {
-  if (!std::exchange(workspace_->are_statuses_clear, false)) stream().fill(status(0), workspace_->status.bytes(), 0, 1);
+void JobMemory::clear_statuses(bool forced) {
+  if (!std::exchange(workspace_->are_statuses_clear, false) || forced) stream().fill(status(0), workspace_->status.bytes(), 0, 1);
 }
 
 std::uint64_t JobMemory::argument_table(std::span<const std::uint64_t> words, bool has_bytecode) {

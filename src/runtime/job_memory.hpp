@@ -38,8 +38,8 @@ class JobMemory {
   [[nodiscard]] Stream& stream() const { return *workspace_->stream; }
   [[nodiscard]] const Mailboxes& mailboxes() const { return mailboxes_; }
   [[nodiscard]] std::uint64_t status(std::size_t item) const;
-  /// Queues the zeroing of the statuses, unless their last user left them so.
-  void clear_statuses();
+  /// Queues the zeroing of the statuses, unless their last user left them so and it is not `forced`.
+  void clear_statuses(bool forced = false);
   /// The work has run to its end, which leaves them zero.
   void note_clear_statuses() { workspace_->are_statuses_clear = true; }
   /// As Execution::argument_table. One that `has_bytecode` is left out of the counters, as machine code is.

@@ -40,11 +40,11 @@ Prepared::Prepared(std::shared_ptr<Core> core, std::shared_ptr<const Entry> entr
   this->core->meters.parameter_bytes += bytes.size();
 }
 
-Prepared::Variant Prepared::plan(bool for_batches, const passes::Fit* fit) {
+Prepared::Variant Prepared::plan(bool for_batches, const passes::Fit* fit, bool never_pauses) {
   core->require_usable();
   const StandardFloats floats;
   Variant made{core->backend->compile(
-                   {entry->lowered, for_batches, entry->prebuilt, fit, questions_ ? &questions_->code() : nullptr}),
+                   {entry->lowered, for_batches, entry->prebuilt, fit, questions_ ? &questions_->code() : nullptr, never_pauses}),
                nullptr};
   made.prologue = std::make_unique<Prologue>(made.executable->plan.prologue, entry->lowered);
   if (fit != nullptr) made.assumed = fit->answers;
@@ -72,6 +72,12 @@ Prepared::Variant& Prepared::for_batches() {
   const std::unique_lock lock = lock_patiently(mutex_);
   if (!batched_.executable) batched_ = plan(true);
   return batched_;
+}
+
+Prepared::Variant& Prepared::for_recording() {
+  const std::unique_lock lock = lock_patiently(mutex_);
+  if (!recorded_.executable) recorded_ = plan(false, nullptr, true);
+  return recorded_;
 }
 
 Prepared::Variant& Prepared::for_arguments(std::span<const std::uint64_t> words) {

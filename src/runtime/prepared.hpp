@@ -29,6 +29,8 @@ class Prepared {
   /// The one that is right for all arguments.
   Variant& general();
   Variant& for_batches();
+  /// One whose loops never pause, since no host is there to resume a replayed graph.
+  Variant& for_recording();
   /// The general one, or for a large run one that is fitted to these words of the entry's parameters.
   Variant& for_arguments(std::span<const std::uint64_t> words);
   /// This entry with counters in its loops, for an iteration limit.
@@ -42,12 +44,12 @@ class Prepared {
   /// Arguments that keep changing must not keep the compiler busy.
   static constexpr std::size_t most_fitted = 8;
 
-  Variant plan(bool for_batches, const passes::Fit* fit = nullptr);
+  Variant plan(bool for_batches, const passes::Fit* fit = nullptr, bool never_pauses = false);
   Variant* find_fitted(const passes::Answers& answers, bool is_large);
 
   std::optional<passes::Questions> questions_;  ///< On a GPU.
   std::atomic<bool> has_general_ = false, compiles_ahead_ = false;
-  Variant general_, batched_;
+  Variant general_, batched_, recorded_;
   std::deque<Variant> fitted_;
   std::vector<passes::Answers> wanted_once_;
   std::shared_ptr<Prepared> limited_;

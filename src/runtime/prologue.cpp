@@ -119,9 +119,10 @@ std::optional<Fault> Prologue::run(std::span<const std::uint64_t> arguments, std
         return Fault{&lowered_.sites[instruction.immediate], registers[instruction.in[1]].bits,
                      registers[instruction.in[2]].bits};
       case Op::Allocate: {
-        const std::uint64_t address = allocate(instruction.immediate == passes::device_scratch
-                                                   ? first.bits
-                                                   : array_bytes(lowered_.arrays[instruction.immediate], first));
+        const passes::Array* const array =
+            instruction.immediate == passes::device_scratch ? nullptr : &lowered_.arrays[instruction.immediate];
+        const std::uint64_t address =
+            array == nullptr ? allocate(first.bits, {}) : allocate(array_bytes(*array, first), array->result_element);
         registers[at] = {address, address};
         break;
       }

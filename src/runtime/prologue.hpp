@@ -12,8 +12,8 @@ using passes::Fault;
 /// Runs a plan's prologue on the host, once for each submission. Thread-safe.
 class Prologue {
  public:
-  /// Gives the address of this many bytes.
-  using Allocator = std::function<std::uint64_t(std::uint64_t bytes)>;
+  /// Gives the address of this many bytes. `result` is as passes::Array::result_element.
+  using Allocator = std::function<std::uint64_t(std::uint64_t bytes, Type result)>;
 
   Prologue(const ir::Function& code, const passes::LoweredEntry& lowered);
 

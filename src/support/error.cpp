@@ -16,7 +16,9 @@ std::string place(const std::optional<SourceLocation>& location) {
 }
 
 std::string within(const std::optional<SourceLocation>& location) {
-  return location && !location->within.empty() ? concat(" (inside ", location->within, ')') : "";
+  if (!location) return "";
+  return concat(location->within.empty() ? "" : concat(" (inside ", location->within, ')'),
+                location->origin.empty() ? "" : concat(" (in the text from ", location->origin, ')'));
 }
 
 /// The line and a caret under it. Generated programs have very long lines, so only a window is shown.

@@ -139,6 +139,11 @@ void fake_streams(cuda::Driver& driver) {
   FAKE(cuStreamCreate, [](CUstream_st** stream, unsigned) { *stream = own<CUstream_st>(fake->queues.emplace_back()); });
   FAKE(cuStreamDestroy, [](CUstream_st* stream) { destroy(stream); });
   FAKE(cuStreamIsCapturing, [](CUstream_st* stream, int* answer) { *answer = stream == fake->captured ? 1 : 0; });
+  FAKE(cuStreamGetCaptureInfo, [](CUstream_st*, int* state, auto...) { *state = cuda::capture_active; });
+  FAKE(cuUserObjectCreate, [](CUuserObject_st**, void* object, void (*destroy)(void*), unsigned, unsigned) {
+    fake->graph_destructors.emplace_back([=] { destroy(object); });
+  });
+  FAKE(cuGraphRetainUserObject, [](auto...) {});
   FAKE(cuStreamSynchronize, [](CUstream_st* stream) {
     complete(use<Queue>(stream), use<Queue>(stream).done + use<Queue>(stream).work.size());
   });
@@ -194,7 +199,19 @@ std::uint64_t allocation_at(std::uint64_t address, std::size_t bytes) {
   return found != fake->memory.begin() && (--found)->first + found->second >= address + bytes ? found->first : 0;
 }
 
+void FakeDriver::replay(CUstream_st* stream) {
+  const std::scoped_lock lock(mutex);
+  for (const Work& work : recorded) enqueue(stream, work);
+}
+
+void FakeDriver::destroy_graph() {
+  const std::scoped_lock lock(mutex);
+  recorded.clear();
+  for (const std::function<void()>& destroy : std::exchange(graph_destructors, {})) destroy();
+}
+
 void enqueue(CUstream_st* stream, FakeDriver::Work work) {
+  if (fake->takes_recordings && stream == fake->captured) return fake->recorded.push_back(std::move(work));
   auto& queue = use<Queue>(stream);
   const auto meet = [](const auto& a, const auto& b) {
     return std::ranges::any_of(a, [&](auto one) { return b.contains(one); });

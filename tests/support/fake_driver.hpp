@@ -46,6 +46,10 @@ class FakeDriver {
   /// They are capturing it in global mode. What would spoil that is a misuse.
   std::atomic<CUstream_st*> captured = nullptr;
 
+  bool takes_recordings = false;  ///< Work that is queued in `captured` then joins `recorded`.
+  void replay(CUstream_st* stream);
+  void destroy_graph();
+
   // What a test sets. Calls are numbered from 1.
   std::size_t fail_at = 0;
   bool fails_for_good = false;
@@ -86,6 +90,9 @@ class FakeDriver {
     std::size_t position = 0;
     std::map<const Queue*, std::size_t> follows;
   };
+
+  std::vector<Work> recorded;
+  std::vector<std::function<void()>> graph_destructors;
 
   std::recursive_mutex mutex;
   std::atomic<int> callers_waiting = 0;  ///< For the mutex.

@@ -76,8 +76,11 @@ cuda::Status find_function(CUfunc_st** found, CUmod_st* module, const std::strin
 }
 
 void enqueue_kernel(CUstream_st* stream, const FakeLaunch& launch) {
-  FakeDriver::Work work{
-      [launch, grid = std::make_shared<std::optional<simulator::Grid>>()] { return take_turn(launch, *grid); }};
+  // The grid is made at the first turn, so that each replay of a recording has its own.
+  FakeDriver::Work work{[launch, grid = std::shared_ptr<std::optional<simulator::Grid>>()]() mutable {
+    if (!grid) grid = std::make_shared<std::optional<simulator::Grid>>();
+    return take_turn(launch, *grid);
+  }};
   for (const std::uint64_t argument : launch.arguments) work.reads.insert(allocation_at(argument, 1));
   work.reads.erase(0);
   enqueue(stream, std::move(work));

@@ -209,6 +209,19 @@ class PipelineWriter {
     return sequence(steps);
   }
 
+  /// A variable names an array, and then one that each round makes from the last.
+  Statement renaming(const Array& array) {
+    const Expression rounds = operation(any_word(), "%", 4);
+    const std::string text = spell("if true { var held = ", array.name, "; held[0] ^= 1; for round in 0..", rounds,
+                                   " { var made: [u32; len(held)]; made[0] += 3 * held[0] + 1; held = made; }",
+                                   " r += held[0]; }\n");
+    return action(text, [=](Frame& frame) {
+      std::uint32_t first = element(frame.arrays[array.slot], 0) ^= 1;
+      for (std::uint64_t left = rounds.evaluate(frame).whole; left > 0; --left) first = 3 * first + 1;
+      set_r(frame, r_of(frame) + first);
+    });
+  }
+
   /// A jump that the host decides, and then a step that it must skip.
   Statement early_exit(bool in_loop) {
     std::vector<Statement> steps;
@@ -230,7 +243,8 @@ class PipelineWriter {
   }
 
   Statement array_step(bool in_loop) {
-    switch (writer_.pick(8)) {
+    switch (writer_.pick(9)) {
+      case 8: return renaming(own_array());
       case 0: return memory_step();
       case 1:
       case 2: return reshape(own_array());

@@ -37,6 +37,7 @@ struct Array {
   std::size_t element_bytes = 1;
   ir::Location where;
   bool may_be_roomier = false;  ///< Than its length, which a queue's capacity may not.
+  Type result_element{};        ///< If it may turn out to hold one of the entry's result arrays.
 };
 
 /// The immediate of an Allocate that a device adds for itself, whose length counts bytes.

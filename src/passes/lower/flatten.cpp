@@ -36,7 +36,7 @@ void describe_printed(Type type, Site& site) {
 Flattener::Flattener(const Function& inlined, LoweredEntry& lowered)
     : Places(inlined, lowered),
       regions_(inlined),
-      swaps_(inlined, regions_),
+      moves_(inlined, regions_),
       needs_memory_(inlined.size()),
       changes_address_(inlined.size()),
       owner_(entry_owner(*lowered.source)) {
@@ -75,7 +75,7 @@ void Flattener::survey() {
     const Inst& inst = source.code[at];
     const std::span<const Value> in = source.operands(at);
     if (inst.type.is_aggregate() && inst.type.scalar_count() > most_registers) needs_memory_[at] = true;
-    if (inst.op == Op::ArrayVar) changes_address_[at] = swaps_.is_swapped(at);
+    if (inst.op == Op::ArrayVar || inst.op == Op::ArrayName) changes_address_[at] = moves_.has_partners(at);
     if (inst.op == Op::Take) changes_address_[queue_origin(in[0])] = true;
     if (inst.type.is_queue() && inst.op != Op::Bind)
       queues_[at] = {inst.type.element(), source.name_of({at}), lowered.queues++};
@@ -167,6 +167,9 @@ Flattener::View Flattener::view_of(Value old) {
   if (queues_.contains(old.id)) return waiting_items(old.id);
   View view = views_.at(old.id);
   if (const auto array = arrays_.find(old.id); array != arrays_.end()) {
+    std::vector<Value> extents;
+    for (const Value cell : array->second.extent_cells) extents.push_back(get(cell));
+    if (!extents.empty()) return named_view(old.id, get(array->second.address_cell), extents);
     if (array->second.address_cell) view.start.root = view.box.address = get(array->second.address_cell);
     if (array->second.length_cell) view.length = at_most(get(array->second.length_cell), view.length);
   }
@@ -392,6 +395,8 @@ void Flattener::instruction(std::uint32_t at) {
     case Op::Loop: return open_loop(at);
     case Op::SharedVar: return declare_shared(at);
     case Op::ArrayVar: return declare_array(at);
+    case Op::ArrayName: return declare_name(at);
+    case Op::Assign: return assign_name(at);
     case Op::Make: return make(at);
     case Op::Load:
       if (const Value cell = scalar_cell(in[0])) return replace(at, named(get(cell), source.name_of({at})));

@@ -6,7 +6,7 @@
 #include "passes/lower/in_place.hpp"
 #include "passes/lower/lengths.hpp"
 #include "passes/lower/places.hpp"
-#include "passes/lower/swaps.hpp"
+#include "passes/lower/moves.hpp"
 
 namespace gyre::passes {
 
@@ -42,9 +42,10 @@ class Flattener : Places {
     std::vector<Axis> axes{};  ///< None if it is flat.
     Box box{};
   };
-  /// A pipeline's array. It has cells only if a swap or a truncate changes it.
+  /// A pipeline's array, or a name for one. It has cells only for what a swap, a truncate or an assignment changes.
   struct LocalArray {
     Value address_cell, length_cell;
+    std::vector<Value> extent_cells;
   };
 
   /// A queue's items wait at `front`. If a kernel ever takes them, they stay where they are and `back` takes over.
@@ -131,6 +132,11 @@ class Flattener : Places {
   void output_results();
   void output_view(const View& view);
 
+  // flatten_names.cpp
+  void declare_name(std::uint32_t at);
+  View named_view(std::uint32_t name, Value address, std::span<const Value> extents);
+  void assign_name(std::uint32_t at);
+
   // flatten_launches.cpp
   std::vector<Touch> require_arguments_apart(std::uint32_t region);
   Value require_countable(std::span<const Value> extents, std::string_view what);
@@ -161,9 +167,9 @@ class Flattener : Places {
   void other(std::uint32_t at);
 
   ir::Regions regions_;
-  Swaps swaps_;
+  Moves moves_;
   std::vector<bool> needs_memory_;
-  std::vector<bool> changes_address_;  ///< Of a swapped array, or a queue whose items a kernel takes.
+  std::vector<bool> changes_address_;  ///< Of an array with partners, or a queue whose items a kernel takes.
   std::unordered_map<std::uint32_t, Place> places_;
   std::unordered_map<std::uint32_t, Place> outer_places_;  ///< What the open launch's listed values are outside it.
   std::unordered_map<std::uint32_t, View> views_;

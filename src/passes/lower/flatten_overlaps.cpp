@@ -48,10 +48,10 @@ Value Flattener::are_same(const View& a, const View& b) {
 }
 
 void Flattener::require_apart(const View& a, const View& b, bool may_be_same) {
-  const auto is_swapped = [&](const View& view) {
+  const auto may_move = [&](const View& view) {
     return view.origin < changes_address_.size() && changes_address_[view.origin];
   };
-  if (a.origin != b.origin && (!is_swapped(a) || !is_swapped(b) || (a.is_whole && b.is_whole))) return;
+  if (a.origin != b.origin && (!may_move(a) || !may_move(b) || (a.is_whole && b.is_whole))) return;
   Value allowed = have_disjoint_bounds(a, b);
   allowed = either(allowed, have_disjoint_boxes(a, b));
   if (may_be_same) allowed = either(allowed, are_same(a, b));

@@ -9,21 +9,22 @@ using namespace ir;
 
 Value Flattener::address_of(const View& view) { return add(view.start.root, view.start.offset); }
 
-/// The memory for an array's declaration. An array that a loop declares again may have swapped its memory of the last
-/// round into one that lives on. So it has one allocation more than there are such arrays, and takes one that none
+/// The memory for an array's declaration. An array that a loop declares again may have passed its memory of the last
+/// round to one that lives on. So it has one allocation more than there are such arrays, and takes one that none
 /// holds.
 Value Flattener::free_memory(std::uint32_t array, Value length) {
   const auto one_more = [&] {
-    const Value address = allocate(length, source.code[array].type.element().size(), source.name_of({array}));
+    const Type element = source.code[array].type.element();
+    const Value address = allocate(length, element.size(), source.name_of({array}));
+    if (moves_.may_be_result(array)) lowered.arrays.back().result_element = element;
     lowered.arrays.back().may_be_roomier = true;
     return address;
   };
-  const std::size_t spares = swaps_.count_outliving(array);
+  const std::size_t spares = moves_.count_outliving(array);
   if (spares == 0) return one_more();
   // Swaps earlier in this round may have passed that memory on to any partner.
   std::vector<Value> held;
-  for (const std::uint32_t other : swaps_.partners_at(array, array))
-    held.push_back(get(arrays_.at(other).address_cell));
+  for (const std::uint32_t other : moves_.takers_at(array, array)) held.push_back(view_of({other}).start.root);
   Value chosen = one_more();
   for (std::size_t spare = 0; spare < spares; ++spare) {
     Value is_free = boolean(true);
@@ -49,8 +50,8 @@ void Flattener::declare_array(std::uint32_t at) {
     const Type unit = element.is_scalar() ? unsigned_type(element.size()) : Type::U8;
     emit(Op::FillMemory, {}, {address, scale(length, element.size() / unit.size()), constant(unit, 0)});
   }
-  if (swaps_.is_swapped(at)) array.address_cell = named(variable(address), name);
-  if (swaps_.may_be_shortened(at)) array.length_cell = named(variable(length), "len_" + name);
+  if (moves_.needs_cells(at)) array.address_cell = named(variable(address), name);
+  if (moves_.may_be_shortened(at)) array.length_cell = named(variable(length), "len_" + name);
   views_[at] = {memory(element, address), length, name, at, true};
   if (source.code[at].type.rank() != 0) give_axes(views_[at], dense_axes(element, extents));
 }

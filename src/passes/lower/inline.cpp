@@ -245,7 +245,7 @@ class Inliner : Builder {
       // The rest are copied as they are.
       // clang-format off
       GYRE_CASES(GYRE_OPS_UNTIL_KERNEL): GYRE_CASES(GYRE_OPS_UNTIL_FLAT): GYRE_CASES(GYRE_OPS_UNTIL_ADDRESSED):
-      GYRE_CASES(GYRE_SHAPE_OPS): case Op::Contribute:
+      GYRE_CASES(GYRE_SHAPE_OPS): case Op::Contribute: case Op::ArrayName: case Op::Assign:
       case Op::Combined: case Op::SharedVar: case Op::ArrayVar: case Op::Make: case Op::Load:
       case Op::Store: case Op::Atomic: case Op::Borrow: case Op::View: case Op::Len: case Op::LoadAt: case Op::StoreAt:
       case Op::Assert: case Op::Print: case Op::Fill: case Op::Copy: case Op::Swap: case Op::Truncate: case Op::Bind:
