@@ -1,7 +1,11 @@
 """Compiles programs made at run time, and runs them on a GPU through its driver alone, or on the CPU."""
 
+import importlib
+from typing import Any
+
 from gyre import _native, std
-from gyre._binding import Queue
+from gyre._jitted import Jitted, jit
+from gyre._plain import Queue, atomic_add, atomic_cas, atomic_exchange, atomic_max, atomic_min, parallel, push
 from gyre.buffer import Buffer
 from gyre.device import Device, default_device, gpu_count
 from gyre.errors import (
@@ -17,7 +21,7 @@ from gyre.errors import (
     RunError,
     Timeout,
 )
-from gyre.graph import Graph, read_graph
+from gyre.graph import Graph, as_graph, read_graph
 from gyre.program import Entry, Module, compile, load
 from gyre.run import Probe, Run
 from gyre.sequence import LoopOutcome, Sequence
@@ -36,6 +40,7 @@ __all__ = [
     "FileError",
     "FileWarning",
     "Graph",
+    "Jitted",
     "LoopOutcome",
     "Module",
     "OutOfMemory",
@@ -45,10 +50,26 @@ __all__ = [
     "RunError",
     "Sequence",
     "Timeout",
+    "as_graph",
+    "atomic_add",
+    "atomic_cas",
+    "atomic_exchange",
+    "atomic_max",
+    "atomic_min",
     "compile",
     "default_device",
     "gpu_count",
+    "jit",
     "load",
+    "parallel",
+    "push",
     "read_graph",
     "std",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """`gyre.torch` imports PyTorch, so it waits until it is asked for."""
+    if name != "torch":
+        raise AttributeError(f"module 'gyre' has no attribute {name!r}")
+    return importlib.import_module("gyre.torch")

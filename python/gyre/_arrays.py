@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gyre import _native, _remedies
+from gyre import _foreign, _native, _remedies
 from gyre._dtypes import MOST_REMEMBERED, DType, array_of, dtype_of, element_of, is_masked, scalar_name
 from gyre.errors import ArgumentError
 
@@ -27,22 +27,61 @@ def library_of(value: object) -> str:
 
 
 @functools.lru_cache(MOST_REMEMBERED)
-def _packages_of(kind: type) -> tuple[str, ...]:
+def packages_of(kind: type) -> tuple[str, ...]:
     """Base classes count, since a subclass may be the caller's own."""
     return tuple(base.__module__.partition(".")[0] for base in kind.__mro__)
 
 
 @functools.lru_cache(MOST_REMEMBERED)
 def _library_of_type(kind: type) -> str:
-    for name in _packages_of(kind):
+    for name in packages_of(kind):
         if name in ("torch", "cupy", "jax", "jaxlib"):
             return name.removesuffix("lib")
     return ""
 
 
+def is_column(value: object) -> bool:
+    """Whether it is of pandas or Arrow."""
+    return _foreign.is_column(packages_of(type(value)), value)  # type: ignore[arg-type]
+
+
+def is_shared(value: object) -> bool:
+    """Whether it is taken by DLPack or by the CUDA Array Interface."""
+    if isinstance(value, np.ndarray) or is_column(value):
+        return False
+    return (
+        hasattr(type(value), "__dlpack__") or hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
+    )
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, (np.ndarray, *_BYTES_LIKE)) or (
+        not isinstance(value, type) and (is_column(value) or is_shared(value))
+    )
+
+
+def layout_of(value: Any, what: str) -> tuple[Any, int, bool]:
+    """An array's dtype and number of axes, and whether it is known to be contiguous."""
+    if is_column(value):
+        value = _foreign.column_as_numpy(value, what)
+    elif isinstance(value, _BYTES_LIKE):
+        value = np.asarray(memoryview(value))
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous
+    library = library_of(value)
+    if library == "torch":
+        return value.dtype, value.ndim, value.layout == sys.modules[library].strided and value.is_contiguous()
+    taken = from_dlpack(value, library, None, what, is_written=False, rank=1, gpu=0)
+    return dtype_of(taken.scalar), len(taken.shape), taken.is_contiguous
+
+
 def own_dtype(value: Any) -> Any:
     if isinstance(value, _BYTES_LIKE):
         return np.asarray(memoryview(value)).dtype
+    if is_column(value):
+        return _foreign.column_as_numpy(value, "a parameter").dtype
+    if not hasattr(value, "dtype") and is_shared(value):
+        return layout_of(value, "a parameter")[0]
     if hasattr(value, "dtype"):
         return value.dtype
     is_list = isinstance(value, _LISTS) and len(value) > 0
@@ -109,6 +148,13 @@ def _as_numpy(value: Any, dtype: DType, what: str, is_written: bool, rank: int) 
         return np.asarray(value)
     if isinstance(value, _BYTES_LIKE):
         return np.asarray(memoryview(value))
+    if is_column(value):
+        if is_written:
+            raise ArgumentError(
+                f"{what} is written, and was given a read-only array: a {type(value).__name__}",
+                "pass a NumPy copy of it, or make it a result",
+            )
+        return _foreign.column_as_numpy(value, what)
     if isinstance(value, _LISTS) and not is_written:
         return of_nested_lists(value, dtype, what, max(rank, 1))
     raise ArgumentError(f"{what} was given a {type(value).__name__}", _remedies.for_other_object(dtype.base))
@@ -140,21 +186,18 @@ def _require_rows(shape: Any, dtype: DType, what: str) -> None:
 
 
 def from_dlpack(
-    value: Any, library: str, dtype: DType | None, what: str, is_written: bool, rank: int = 0
+    value: Any, library: str, dtype: DType | None, what: str, is_written: bool, rank: int = 0, gpu: int = -1
 ) -> _native.Array:
-    """With no dtype, any of Gyre's scalars will do."""
+    """With no dtype, any of Gyre's scalars will do. `gpu` is for an array that does not say where it is."""
     _refuse_masks(value, what)
-    if library == "torch" and (value.requires_grad or value.is_neg()):
+    if library == "torch":
+        value = _plain_tensor(value, what)
+    elif library == "jax" and isinstance(value, sys.modules["jax"].core.Tracer):
         raise ArgumentError(
-            f"{what} was given a tensor with a gradient or a pending negation", "pass its .detach().resolve_neg()"
+            f"{what} was given a value that JAX is tracing, which has no memory",
+            "call Gyre outside jax.jit, grad and vmap, or through jax.pure_callback",
         )
-    try:
-        interface = getattr(type(value), "__dlpack_c_exchange_api__", None)
-        taken = _native.Array.exchange(interface, value) if interface else _from_capsule(value, library)
-    except (BufferError, RuntimeError, TypeError) as cause:
-        raise ArgumentError(
-            f"{what} was given an array that cannot be shared: {cause}", "pass a dense array on one device"
-        ) from cause
+    taken = _shared(value, library, what, gpu)
     scalar = taken.scalar
     if not scalar or (dtype is not None and scalar != scalar_name(dtype.base)):
         given = dtype_of(scalar) if scalar else getattr(value, "dtype", "another type")
@@ -179,9 +222,34 @@ def from_dlpack(
     return taken
 
 
+def _plain_tensor(tensor: Any, what: str) -> Any:
+    if tensor.is_neg() or (tensor.requires_grad and sys.modules["torch"].is_grad_enabled()):
+        raise ArgumentError(
+            f"{what} was given a tensor with a gradient or a pending negation",
+            "pass its .detach().resolve_neg(), call within torch.no_grad(), or make an operator with gyre.torch.op",
+        )
+    return tensor.detach() if tensor.requires_grad else tensor
+
+
+def speaks_only_interface(value: object) -> bool:
+    return not hasattr(value, "__dlpack_device__") and hasattr(value, "__cuda_array_interface__")
+
+
+def _shared(value: Any, library: str, what: str, gpu: int) -> _native.Array:
+    if speaks_only_interface(value):
+        return _foreign.from_interface(value, gpu, DEFAULT_STREAM, what)
+    try:
+        interface = getattr(type(value), "__dlpack_c_exchange_api__", None)
+        return _native.Array.exchange(interface, value) if interface else _from_capsule(value, library)
+    except (AttributeError, BufferError, RuntimeError, TypeError) as cause:
+        raise ArgumentError(
+            f"{what} was given an array that cannot be shared: {cause}", "pass a dense array on one device"
+        ) from cause
+
+
 def _never_changes(value: Any) -> bool:
     # Of pyarrow's classes, only Tensor can be written, and it says when.
-    packages = _packages_of(type(value))  # type: ignore[arg-type]
+    packages = packages_of(type(value))  # type: ignore[arg-type]
     return not _UNCHANGING.isdisjoint(packages) and not getattr(value, "is_mutable", False)
 
 

@@ -3,13 +3,16 @@
 import functools
 import weakref
 from collections import namedtuple
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gyre import _arrays, _native
+from gyre import _arrays, _native, graph
+from gyre._allocators import LIBRARIES, Allocator
 from gyre._dtypes import MOST_REMEMBERED, bytes_of, dtype_of, element_of, scalar_name, value_of
 from gyre._options import as_count, as_text
+from gyre._plain import Queue
 from gyre.buffer import Buffer, as_result
 from gyre.device import Device, default_device, named_device
 from gyre.errors import ArgumentError
@@ -20,17 +23,10 @@ if TYPE_CHECKING:
 Values = tuple[list[Any], tuple[str, ...]]
 
 
-class Queue(NamedTuple):
-    """The first items of a queue parameter, and its capacity."""
-
-    items: Any
-    capacity: int
-
-
 class Needs:
     """Where a run's arguments are, which decides where it runs and what its results are."""
 
-    __slots__ = ("device", "is_resident", "library", "streams", "written")
+    __slots__ = ("arguments", "device", "is_resident", "library", "streams", "written")
 
     def __init__(self, device: Device | str | None) -> None:
         self.device = device
@@ -39,6 +35,8 @@ class Needs:
         self.streams: tuple[int, ...] = ()
         self.written: list[Any] = []
         """The PyTorch tensors that the run may change."""
+        self.arguments: list[tuple[Any, ...]] = []
+        """Those of each item, if a decorated function gives one of them back."""
 
     def chosen_device(self) -> Device:
         device = self.device
@@ -55,8 +53,12 @@ class Slot:
         self.dtype = dtype_of(layout)
         self.is_value = role == "value"
         self.is_written = role == "mut"
+        self.is_queue = role == "queue"
         self.is_scalar = scalar_name(self.dtype) != ""
         self.what = f"`{self.name}: {spelled}` of `{entry}`"
+        scalar = "" if self.is_value else scalar_name(self.dtype.base)
+        self.signed_name = "i" + scalar[1:] if scalar in ("u16", "u32", "u64") else ""
+        """Nothing, unless it is an array of such integers."""
 
     def argument(self, value: Any, needs: Needs) -> Any:
         kind = type(value)
@@ -65,7 +67,8 @@ class Slot:
                 return value
             return element_of(self.dtype), bytes_of(value, self.dtype, self.what)
         if kind is Buffer:
-            if value.dtype.base != self.dtype.base if self.rank or value._is_shaped else value.dtype != self.dtype:
+            has_axes = self.rank or value._is_shaped or len(value._extents) > 1
+            if value.dtype.base != self.dtype.base if has_axes else value.dtype != self.dtype:
                 raise ArgumentError(
                     f"{self.what} was given a buffer of {value.dtype}", f"make it with the dtype {self.dtype}"
                 )
@@ -73,13 +76,14 @@ class Slot:
             needs.is_resident = True
             if self.is_written:
                 needs.written += value._tensors
-            return value._with_shape if self.rank or (value._is_shaped and value.dtype != self.dtype) else value._native
+            return value._with_shape if self.rank or value.dtype != self.dtype else value._native
         if kind is Queue:
-            return [self.argument(value.items, needs), as_count(value.capacity, f"the capacity of {self.what}")]
-        if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+            return [self.argument(value._now(), needs), as_count(value.capacity, f"the capacity of {self.what}")]
+        if not _arrays.is_shared(value):
             return _arrays.from_host(value, self.dtype, self.what, self.is_written, self.rank)
         library = _arrays.library_of(value)
-        taken = _arrays.from_dlpack(value, library, self.dtype, self.what, self.is_written, self.rank)
+        gpu = needs.chosen_device()._session.gpu if _arrays.speaks_only_interface(value) else -1
+        taken = _arrays.from_dlpack(value, library, self.dtype, self.what, self.is_written, self.rank, gpu)
         if self.is_written and library == "torch":
             needs.written.append(value)
         stream = taken.stream
@@ -98,12 +102,15 @@ class Slot:
         """Whether the native module can make such an argument of such a value by itself."""
         kind = type(value)
         is_exchanged = hasattr(kind, "__dlpack_c_exchange_api__") and getattr(argument, "stream", 0) != 0
-        return self.is_scalar and (kind in (int, float, Buffer) or is_exchanged)
+        return self.is_scalar and (kind in (bool, int, float, Buffer) or isinstance(value, np.generic) or is_exchanged)
 
-    def result(self, results: _native.Results, device: Device, needs: Needs) -> Any:
+    def result(self, results: _native.Results, device: Device, needs: Needs, allocator: Allocator | None) -> Any:
         if self.is_value:
             return value_of(results.value(self.name, element_of(self.dtype)), self.dtype)
-        buffer = Buffer(results.buffer(self.name), device, self.dtype)
+        native = results.buffer(self.name)
+        if allocator and (own := allocator.result(native.address(), tuple(results.shape(self.name)))) is not None:
+            return own
+        buffer = Buffer(native, device, self.dtype)
         if self.rank:
             buffer = buffer.reshape(results.shape(self.name))
         return as_result(buffer, needs.library, needs.is_resident)
@@ -124,6 +131,11 @@ class Signature:
         self.parameters = [Slot(parameter, name) for parameter in native.parameters()]
         self.by_name = {slot.name: slot for slot in self.parameters}
         self.results = [Slot(result, name) for result in native.results()]
+        self.has_unsigned_results = any(slot.signed_name for slot in self.results)
+        self.allows_shortcut = True
+        self.has_exact_ranks = False
+        arrays = [slot for slot in self.results if not slot.is_value]
+        self._takes_allocator = bool(arrays) and all(slot.is_scalar for slot in arrays)
         self._compiled: weakref.WeakKeyDictionary[Device, Compiled] = weakref.WeakKeyDictionary()
 
     def on(self, device: Device) -> Compiled:
@@ -135,6 +147,8 @@ class Signature:
 
     def arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], needs: Needs) -> Values:
         """What has no parameter becomes a 0, for the library to refuse in its own words."""
+        if "targets" in self.by_name and any(map(graph.is_graph, (*args, *kwargs.values()))):
+            args, kwargs = (), graph.spread_over(self.parameters, args, kwargs)
         values = [slot.argument(value, needs) for slot, value in zip(self.parameters, args, strict=False)]
         values += [0] * (len(args) - len(values))
         for name, value in kwargs.items():
@@ -142,10 +156,25 @@ class Signature:
             values.append(slot.argument(value, needs) if slot else 0)
         return values, tuple(kwargs)
 
-    def outcome(self, results: _native.Results, device: Device, needs: Needs) -> Any:
-        if not self.results:
+    def is_current(self) -> bool:
+        return True
+
+    def allocating_library(self, needs: Needs) -> str:
+        """The one whose allocator the results' memory comes from, if any."""
+        return needs.library if self._takes_allocator and needs.streams and needs.library in LIBRARIES else ""
+
+    def given(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """What a call passes for each parameter, or None."""
+        return (*args, *(kwargs.get(slot.name) for slot in self.parameters[len(args) :]))
+
+    def outcome(self, values: list[Any], needs: Needs, item: int = 0) -> Any:
+        """What a call gives, of the value of each result."""
+        return self.arranged(values, ())
+
+    def arranged(self, values: Sequence[Any], given: tuple[Any, ...]) -> Any:
+        """Puts the results together as they are."""
+        if not values:
             return None
-        values = [slot.result(results, device, needs) for slot in self.results]
         return values[0] if len(values) == 1 else named_results(tuple(slot.name for slot in self.results), values)
 
 
@@ -156,5 +185,5 @@ def _results_type(names: tuple[str, ...]) -> Any:
     return type("Results", (fields,), {"__reduce__": lambda self: (named_results, (names, list(self)))})
 
 
-def named_results(names: tuple[str, ...], values: list[Any]) -> Any:
+def named_results(names: tuple[str, ...], values: Sequence[Any]) -> Any:
     return _results_type(names)(*values)

@@ -21,7 +21,7 @@ class Buffer:
     unless it comes from `reshape` or is a result with a shape.
     """
 
-    __slots__ = ("_extents", "_is_shaped", "_native", "_owner", "_tensors", "device", "dtype")
+    __slots__ = ("_extents", "_is_shaped", "_loan", "_native", "_owner", "_tensors", "device", "dtype")
 
     def __init__(self, native: _native.Buffer, device: "Device", dtype: DType, owner: object = None) -> None:
         self._native = native
@@ -156,15 +156,42 @@ class Buffer:
         dl_device: Any = None,
         copy: bool | None = None,
     ) -> object:
-        """Waits for the runs that use the buffer, so its content is ready on every stream."""
+        """Waits for the runs that use the buffer, so its content is ready on every stream.
+
+        It is shared, unless `copy` is true or `dl_device` is another.
+        """
         scalar = scalar_name(self.dtype.base)
         if not scalar:
             raise BufferError("DLPack has no structs; use .numpy()")
-        if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
-            raise BufferError("a Buffer is shared where it is; copy the result, or use .numpy()")
-        self._native.settle()
+        kind, number = self.__dlpack_device__() if dl_device is None else dl_device
+        moves = (kind, number) != self.__dlpack_device__()
+        if kind not in (_arrays.CPU, _arrays.CUDA) or (moves and copy is False):
+            raise BufferError(
+                f"a Buffer on {self.device.name} gets to another device by a copy, and only to the CPU or a GPU"
+            )
+        lent = self.device._copy_to("cpu" if kind == _arrays.CPU else f"cuda:{number}", self) if copy or moves else self
+        lent._native.settle()
         is_versioned = max_version is not None and max_version[0] >= 1
-        return self.device._session.lend(self._native, scalar, (*self.shape, *self.dtype.shape), is_versioned)
+        shape = (*self.shape, *self.dtype.shape)
+        return lent.device._session.lend(lent._native, scalar, shape, is_versioned, lent is not self)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        """Waits as `__dlpack__` does. A buffer of the CPU device lacks it, and so does one of structs or bf16."""
+        if not self.device.is_gpu or self.dtype.base.kind == "V":
+            raise AttributeError("only a buffer of NumPy's own numbers on a GPU has the CUDA Array Interface")
+        # The other library holds only this object. The loan keeps the memory from reuse until its kernels have ended.
+        self._loan = self.__dlpack__()
+        shape = (*self.shape, *self.dtype.shape)
+        data = (0 if 0 in shape else self.address, False)
+        return {
+            "version": 3,
+            "shape": shape,
+            "typestr": self.dtype.base.str,
+            "data": data,
+            "strides": None,
+            "stream": None,
+        }
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Buffer cannot leave its process; pickle its .numpy()")
@@ -185,7 +212,7 @@ def as_result(buffer: Buffer, library: str, is_resident: bool) -> Any:
     if is_resident:
         return _arrays.to_library(library, buffer) if is_shareable else buffer
     if is_shareable:
-        return _arrays.to_library(library, buffer.device._on_host(buffer))
+        return _arrays.to_library(library, buffer.device._copy_to("cpu", buffer) if buffer.device.is_gpu else buffer)
     if buffer.device.is_gpu or 0 in buffer.shape:
         return buffer.numpy()
     return np.asarray(_Memory(buffer)).view(buffer.dtype.base).reshape(*buffer.shape, *buffer.dtype.shape)

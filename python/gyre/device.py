@@ -1,6 +1,8 @@
 """A GPU or the CPU."""
 
 import atexit
+import collections
+import contextlib
 import json
 import logging
 import os
@@ -44,6 +46,9 @@ class Device:
         name, loops = as_text(name, "the device", _NAMES), as_text(loops, "the loop strategy")
         fit_from, tier = as_count(fit_from, "`fit_from`"), as_text(tier, "the tier")
         self._session = _native.Session(name, budget, folder, threads, loops, bool(check_races), fit_from, tier)
+        self._has_recorded = False
+        self._unheard: collections.deque[_native.Run] = collections.deque()
+        """Runs whose results are already in use, so that whoever looks next must hear of their faults."""
         self.name = self._session.name
         self.description = self._session.description
         self.is_gpu = self._session.gpu >= 0
@@ -61,7 +66,7 @@ class Device:
     def upload(self, values: Any, dtype: Any = None) -> Buffer:
         """A copy of a NumPy array, bytes or a list."""
         dtype = as_dtype(dtype) if dtype is not None else _arrays.own_dtype(values)
-        if _arrays.library_of(values):
+        if _arrays.library_of(values) or _arrays.speaks_only_interface(values):
             raise ArgumentError(
                 f"cannot upload a {type(values).__name__}", "pass a NumPy array, or share this one with wrap()"
             )
@@ -77,10 +82,13 @@ class Device:
 
         What that library queues on it later is not ordered with Gyre's runs, unless they are given its stream.
         """
-        if not hasattr(array, "__dlpack__"):
-            raise ArgumentError(f"cannot wrap a {type(array).__name__}", "pass an array that supports DLPack")
+        if not hasattr(array, "__dlpack__") and not hasattr(array, "__cuda_array_interface__"):
+            raise ArgumentError(
+                f"cannot wrap a {type(array).__name__}",
+                "pass an array that supports DLPack or the CUDA Array Interface",
+            )
         library = _arrays.library_of(array)
-        taken = _arrays.from_dlpack(array, library, None, "a wrapped buffer", is_written=True)
+        taken = _arrays.from_dlpack(array, library, None, "a wrapped buffer", is_written=True, gpu=self._session.gpu)
         native = self._session.wrap(taken)
         if taken.stream:
             self._session.await_stream(taken.stream)
@@ -90,9 +98,22 @@ class Device:
         return buffer
 
     def synchronize(self) -> None:
-        """Waits for all submitted runs. The error of one that was not kept goes to standard error."""
+        """Waits for all submitted runs. The error of one that was not kept goes to standard error.
+
+        It raises the fault of a PyTorch operator. If calls have been captured into graphs, it waits for the whole GPU,
+        and raises the fault of any replay.
+        """
         for run in reversed(self._session.unfinished()):
             self._session.wait(run, None)
+        self._raise_unheard()
+        if self._has_recorded:
+            self._session.await_all()
+
+    def _raise_unheard(self) -> None:
+        with contextlib.suppress(IndexError):  # None is left.
+            while self._session.wait(run := self._unheard.popleft(), 0):
+                run.results()
+            self._unheard.appendleft(run)
 
     def warm(self) -> bool:
         """Compiles a GPU's interpreter now, unless it is cached. Says whether the cache folder then has it."""
@@ -114,11 +135,13 @@ class Device:
     def reset_counters(self) -> None:
         self._session.reset_counters()
 
-    def _on_host(self, buffer: Buffer) -> Buffer:
-        if not self.is_gpu:
-            return buffer
-        cpu = named_device("cpu")
-        return cpu.upload(buffer.numpy(), buffer.dtype).reshape(buffer.shape)
+    def _copy_to(self, name: str, buffer: Buffer) -> Buffer:
+        """Of one of this device's buffers, on the device of that name."""
+        if name != self.name:
+            return named_device(name).upload(buffer.numpy(), buffer.dtype).reshape(buffer.shape)
+        copy = self.zeros(buffer._native.size(), buffer.dtype).reshape(buffer.shape)
+        copy.write(buffer)
+        return copy
 
 
 def as_device(value: Any) -> Device | str | None:

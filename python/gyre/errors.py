@@ -1,5 +1,6 @@
 """All that Gyre raises is an Error."""
 
+import linecache
 from typing import Any, NamedTuple
 
 
@@ -14,6 +15,10 @@ class Error(Exception):
 
     others: tuple["Error", ...] = ()
     """Further errors that the compiler found in the same program."""
+    source_line = ""
+    """The line at `location`, if that is in a Python function. The message then shows it."""
+    origin: Location | None = None
+    """If `location` is in text that was given to `gyre.compile`: where that text is in its Python file."""
 
     def __init__(self, problem: str, remedy: str, location: Location | None = None) -> None:
         super().__init__(problem, remedy, location)
@@ -23,7 +28,10 @@ class Error(Exception):
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in self.location or () if part)
-        return "\n".join([f"{place}{': ' if place else ''}{self.problem}; {self.remedy}", *map(str, self.others)])
+        origin = f" (in the text at {self.origin.file}:{self.origin.line})" if self.origin else ""
+        shown = [f"    {self.source_line.strip()}"] if self.source_line else []
+        first = f"{place}{': ' if place else ''}{self.problem}{origin}; {self.remedy}"
+        return "\n".join([first, *shown, *map(str, self.others)])
 
 
 class CompileError(Error):
@@ -32,6 +40,10 @@ class CompileError(Error):
 
 class ArgumentError(Error, ValueError):
     """A call was refused before anything ran."""
+
+
+class NoSuchEntry(ArgumentError, AttributeError):
+    """It is an AttributeError too, as `hasattr` needs."""
 
 
 class FileError(Error):
@@ -80,7 +92,19 @@ _KINDS = (
 )
 
 
-def from_native(kind: int, problem: str, remedy: str, location: Any, others: list[Error]) -> Error:
+def from_native(
+    kind: int, problem: str, remedy: str, location: Any, others: list[Error], line: str, is_python: bool, origin: str
+) -> Error:
     error = _KINDS[kind](problem, remedy, location and Location(*location))
     error.others = tuple(others)
+    error.source_line = line if is_python else ""
+    file, _, call_line = origin.rpartition(":")
+    if call_line.isdecimal():
+        error.origin = Location(file, _line_with(line.strip(), file, int(call_line)), 0)
     return error
+
+
+def _line_with(text: str, file: str, near: int) -> int:
+    """The text may be written out in the file, and then the line that has it says more than that of the call."""
+    found = [number for number, line in enumerate(linecache.getlines(file), 1) if text in line and len(text) > 3]
+    return min(found, key=lambda number: abs(number - near), default=near)

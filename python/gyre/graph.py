@@ -1,4 +1,4 @@
-"""Graphs from files."""
+"""Graphs from files, SciPy and NetworkX."""
 
 import functools
 import json
@@ -7,13 +7,17 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gyre import _native, _packing
+from gyre import _arrays, _native, _packing
 from gyre._options import as_path, as_text, refuse
-from gyre.errors import Error, FileError, FileWarning
+from gyre.errors import ArgumentError, Error, FileError, FileWarning
+
+if TYPE_CHECKING:
+    from gyre._binding import Slot
 
 
 @dataclass(frozen=True)
@@ -23,8 +27,106 @@ class Graph:
     offsets: NDArray[np.uint32]
     targets: NDArray[np.uint32]
     weights: NDArray[np.float64]
-    vertex_names: list[str] | None = None
-    """What the file calls each vertex, if they were numbered anew."""
+    vertex_names: list[Any] | None = None
+    """What the file or NetworkX calls each vertex, if they were numbered anew."""
+
+    def reversed(self) -> "Graph":
+        """With each edge turned round."""
+        sources = np.repeat(np.arange(len(self.offsets) - 1, dtype=np.uint32), np.diff(self.offsets))
+        order = np.argsort(self.targets, kind="stable")
+        counts = np.bincount(self.targets, minlength=len(self.offsets) - 1)
+        return Graph(_offsets_of(counts), sources[order], self.weights[order], self.vertex_names)
+
+
+def _offsets_of(counts: Any) -> NDArray[np.uint32]:
+    ends = np.cumsum([0, *counts] if isinstance(counts, list) else np.concatenate([[0], counts]), dtype=np.uint64)
+    if max(int(ends[-1]), len(counts)) >= 2**32:
+        raise ArgumentError("the graph has 2^32 vertices or edges, or more", "work on it in parts")
+    return ends.astype(np.uint32)
+
+
+def is_graph(value: object) -> bool:
+    packages = _arrays.packages_of(type(value))  # type: ignore[arg-type]
+    is_library_graph = ("scipy" in packages and hasattr(value, "tocsr")) or (
+        "networkx" in packages and hasattr(value, "adj")
+    )
+    return is_library_graph or isinstance(value, Graph)
+
+
+def as_graph(source: Any, *, weight: str = "weight") -> Graph:
+    """Of a square sparse matrix of SciPy's, whose stored entries are the edges, or of a graph of NetworkX's.
+
+    There `weight` is the edges' attribute, 1 where it is missing, and an undirected edge becomes one each way.
+    """
+    if not is_graph(source):
+        refuse(source, "the graph", "give a sparse matrix of SciPy's or a graph of NetworkX's, or use read_graph")
+    if isinstance(source, Graph):
+        return source
+    try:
+        return _of_matrix(source) if hasattr(source, "tocsr") else _of_networkx(source, weight)
+    except (TypeError, ValueError) as cause:
+        if isinstance(cause, Error):
+            raise
+        raise ArgumentError(f"the graph's weights are not real numbers: {cause}", "convert them") from None
+
+
+def _of_matrix(matrix: Any) -> Graph:
+    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ArgumentError(f"a matrix of shape {matrix.shape} is no graph", "make it square, as with .resize()")
+    rows = matrix.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    weights = rows.data.astype(np.float64, casting="same_kind")
+    return Graph(_offsets_of(np.diff(rows.indptr)), rows.indices.astype(np.uint32), weights)
+
+
+def _of_networkx(source: Any, weight: str) -> Graph:
+    nodes = list(source)
+    is_numbered = set(nodes) == set(range(len(nodes)))
+    nodes = sorted(nodes) if is_numbered else nodes
+    numbers = {node: number for number, node in enumerate(nodes)}
+    is_multiple = source.is_multigraph()
+    rows = [
+        [
+            (numbers[other], float(edge.get(weight, 1)))
+            for other, edges in source.adj[node].items()
+            for edge in (edges.values() if is_multiple else [edges])
+        ]
+        for node in nodes
+    ]
+    targets = np.array([target for row in rows for target, _ in row], np.uint32)
+    weights = np.array([size for row in rows for _, size in row], np.float64)
+    return Graph(_offsets_of([len(row) for row in rows]), targets, weights, None if is_numbered else nodes)
+
+
+def spread_over(parameters: list["Slot"], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """Names all of a call's arguments, one of which is a graph that stands for the parameters named as its arrays."""
+    graph = as_graph(next(filter(is_graph, (*args, *kwargs.values()))))
+    named = {name: value for name, value in kwargs.items() if not is_graph(value)}
+    parts = {"offsets": graph.offsets, "targets": graph.targets, "weights": graph.weights}
+    if any(slot.name == "in_offsets" for slot in parameters):
+        turned = graph.reversed()
+        parts |= {"in_offsets": turned.offsets, "sources": turned.targets}
+    filled = {
+        slot.name: _as_part(parts[slot.name], slot) for slot in parameters if slot.name in parts and not slot.is_value
+    }
+    others = [slot.name for slot in parameters if slot.name not in filled]
+    rest = [value for value in args if not is_graph(value)]
+    if len(rest) > len(others) or not named.keys().isdisjoint(others[: len(rest)]):
+        raise ArgumentError(
+            f"the graph stands for {', '.join(filled)}, and there are too many other arguments",
+            f"give only {', '.join(others) or 'the graph'}",
+        )
+    return filled | dict(zip(others, rest, strict=False)) | named
+
+
+def _as_part(values: NDArray[Any], slot: "Slot") -> NDArray[Any]:
+    with np.errstate(all="ignore"):
+        converted: NDArray[Any] = values.astype(slot.dtype, copy=False) if slot.is_scalar else values
+    if converted.dtype.kind in "iub" and converted is not values and not np.array_equal(converted, values):
+        raise ArgumentError(f"{slot.what} cannot hold the graph's {slot.name}", "round them, or declare another type")
+    return converted
 
 
 def read_graph(

@@ -3,19 +3,26 @@
 import dataclasses
 import functools
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from gyre import _arrays, _native
-from gyre._binding import Needs, Queue, Signature, Slot
+from gyre import _arrays, _native, graph
+from gyre._binding import Needs, Signature, Slot
+from gyre._calls import CallRoute
 from gyre._dtypes import DType, scalar_name
 from gyre._options import as_count, as_path, as_text, refuse
+from gyre._plain import Queue
 from gyre.device import Device, as_device
-from gyre.errors import ArgumentError, Error
-from gyre.run import Route, Run, Settings
+from gyre.errors import ArgumentError, Error, NoSuchEntry
+from gyre.run import Recorded, Run, Settings
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+T = TypeVar("T")
 _NO_SETTINGS = Settings()
 # An entry hides every attribute of Module but these, so a new method never breaks a program with a kernel of its name.
 # Never add to them.
@@ -51,7 +58,7 @@ class Module:
         try:
             entry = self[name]
         except ArgumentError as error:
-            raise AttributeError(str(error)) from None
+            raise NoSuchEntry(error.problem, error.remedy) from None
         if name.isidentifier():  # There is no end to the names with generic arguments.
             self.__dict__[name] = entry
         return entry
@@ -104,6 +111,11 @@ def compile(
 ) -> Module:
     """`name` names the text in messages, and `use "file"` looks beside it."""
     text = as_text(text, "the text", "give the program as a str, or its path to gyre.load")
+    if name == "<text>":
+        # As a comment, the place travels with the text, into a pickle or a built module.
+        caller = sys._getframe(1)
+        file = " ".join(caller.f_code.co_filename.encode(errors="replace").decode().splitlines())
+        text += f"\n//from {file}:{caller.f_lineno}"
     return _loaded(_native.compile(text, as_path(name, "the text's name"), bool(may_use_files)), device)
 
 
@@ -134,52 +146,76 @@ class Entry:
         self._module = module
         self._device = device
         self._settings = settings
-        self._last_route: Route | None = None
+        self._last_route: CallRoute | None = None
         self.name = name
 
     def __repr__(self) -> str:
         return f"<gyre.Entry {self.name}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Entry, (self._module, self.name, _portable(self._device), dataclasses.replace(self._settings, stream=0))
+        return Entry, (self._module, self.name, *self._portable_options())
+
+    def _portable_options(self) -> tuple[str | None, Settings]:
+        return _portable(self._device), dataclasses.replace(self._settings, stream=0)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        route = self._last_route
-        if route is None or kwargs or (run := route.shortcut.call(args)) is None:
-            run, route = self._start(args, kwargs, is_awaited=True)
-        return route.collect(run)
+        if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+            return _untraced(self._call)(args, kwargs)
+        return self._call(args, kwargs)
 
     def submit(self, /, *args: Any, **kwargs: Any) -> Run[Any]:
         """Queues the call and returns. With arrays on a GPU, it takes its turn in their library's current stream."""
-        route = self._last_route
-        if route is None or kwargs or (run := route.shortcut.submit(args)) is None:
-            run, route = self._start(args, kwargs, is_awaited=False)
-        return Run(run, route)
+        if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+            return _untraced(self._submit)(args, kwargs)
+        return self._submit(args, kwargs)
 
-    def _start(self, args: tuple[Any, ...], kwargs: dict[str, Any], is_awaited: bool) -> tuple[_native.Run, Route]:
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if (route := self._last_route) is not None and not kwargs:
+            allocator = route.new_allocator()
+            if (run := route.shortcut.call(args, allocator)) is not None:
+                return route.collect(run.results(), allocator)
+        return self._start(args, kwargs, is_awaited=True).result()
+
+    def _submit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Run[Any]:
+        if (route := self._last_route) is not None and not kwargs:
+            allocator = route.new_allocator()
+            if (run := route.shortcut.submit(args, allocator)) is not None:
+                return Run(run, route, allocator)
+        return self._start(args, kwargs, is_awaited=False)
+
+    def _start(self, args: tuple[Any, ...], kwargs: dict[str, Any], is_awaited: bool) -> Run[Any]:
+        is_positional = not kwargs
         signature = self._signature(args, kwargs)
         needs = Needs(self._device)
         values, names = signature.arguments(args, kwargs, needs)
-        device = needs.chosen_device()
-        with self._settings.limit():
-            prepared, needs_host = signature.on(device)
-            # A stream can be held back only by work that is already queued.
-            must_wait = needs_host and bool(needs.streams or self._settings.stream)
-            order = self._settings.after if is_awaited or must_wait else self._settings.within
-            run = device._session.submit(prepared, values, names, order(device, needs.streams))
+        settings, device = self._settings, needs.chosen_device()
+        session = device._session
+        route = CallRoute(signature, device, needs, settings.signed)
+        allocator = route.new_allocator()
+        stream = settings.stream or next(iter(needs.streams), 0)
         # The route outlives the call, and must not keep its tensors alive.
         written, needs.written = needs.written, []
+        with settings.limit():
+            prepared, needs_host = signature.on(device)
+            if stream and session.is_capturing(stream):
+                results = session.record(prepared, values, names, settings.in_stream(stream), allocator)
+                device._has_recorded = True
+                _arrays.note_writes(written)
+                return Recorded(results, route, allocator)
+            # A stream can be held back only by work that is already queued.
+            must_wait = needs_host and stream != 0
+            order = settings.after if is_awaited or must_wait else settings.within
+            run = session.submit(prepared, values, names, order(device, needs.streams), allocator, stream)
         _arrays.note_writes(written)
-        route = Route(device, lambda ended: signature.outcome(ended.results(), device, needs))
-        is_special = kwargs or self._generics or must_wait or self._settings.stream
-        if needs.is_resident and not is_special and all(map(Slot.has_shortcut, signature.parameters, args, values)):
-            route.shortcut = _native.Shortcut(device._session, prepared, self._settings.unordered, args)
+        is_plain = is_positional and signature.allows_shortcut and not (must_wait or settings.stream)
+        if needs.is_resident and is_plain and all(map(Slot.has_shortcut, signature.parameters, args, values)):
+            route.shortcut = _native.Shortcut(session, prepared, settings.unordered, args, signature.has_exact_ranks)
             self._last_route = route
         if not is_awaited:
-            run = device._session.keep(run, (args, kwargs, values))
+            run = session.keep(run, (args, kwargs, values, allocator))
         if is_awaited or must_wait:
-            device._session.wait(run, None)
-        return run, route
+            session.wait(run, None)
+        return Run(run, route, allocator)
 
     def prepare(self, /, *args: Any, **kwargs: Any) -> None:
         """Compiles machine code for calls with arguments like these, so that none is interpreted. It runs nothing."""
@@ -200,7 +236,9 @@ class Entry:
         if not calls:
             return []
         signature, *others = [self._signature(args, kwargs) for args, kwargs in calls]
-        if any(other.name != signature.name for other in others):
+        if any(
+            other.name != signature.name or (other is not signature and signature.has_exact_ranks) for other in others
+        ):
             raise ArgumentError("the items of the batch differ in their generic arguments", "give all the same types")
         needs = Needs(self._device)
         lists = [signature.arguments(args, kwargs, needs) for args, kwargs in calls]
@@ -211,12 +249,13 @@ class Entry:
             )
         _arrays.note_writes(needs.written)
         device._session.wait(run, None)
+        route = CallRoute(signature, device, needs, self._settings.signed)
         outcomes: list[Any] = []
-        for results in run.each():
+        for item, results in enumerate(run.each()):
             error: Error | None = results.error()
             if error is not None and not return_errors:
                 raise error
-            outcomes.append(error or signature.outcome(results, device, needs))
+            outcomes.append(error or route.collect(results, None, item))
         return outcomes
 
     def using(
@@ -227,24 +266,33 @@ class Entry:
         iteration_limit: int | None = None,
         timed: bool | None = None,
         stream: Any = None,
-    ) -> "Entry":
-        """The same entry with these options changed. `timeout` is in seconds, and `stream` a CUDA stream."""
+        signed: bool | None = None,
+    ) -> "Self":
+        """The same entry with these options changed. `timeout` is in seconds, and `stream` a CUDA stream.
+
+        With `signed`, result arrays of u16, u32 and u64 come back as the signed type with the same bits.
+        """
         handle = None if stream is None else _arrays.stream_handle(stream)
         given: dict[str, Any] = {
             "timeout": timeout,
             "iteration_limit": iteration_limit,
             "timed": None if timed is None else bool(timed),
             "stream": handle,
+            "signed": None if signed is None else bool(signed),
         }
         settings = dataclasses.replace(
             self._settings, **{key: value for key, value in given.items() if value is not None}
         )
-        return Entry(self._module, self.name, as_device(device) or self._device, settings)
+        changed = object.__new__(type(self))
+        vars(changed).update(
+            vars(self), _device=as_device(device) or self._device, _settings=settings, _last_route=None
+        )
+        return changed
 
     @property
     def dtypes(self) -> dict[str, DType]:
         """For each parameter and result, the dtype of it or of its elements."""
-        signature = self._module._signature(self.name)
+        signature = self._only_signature
         return {slot.name: slot.dtype for slot in (*signature.parameters, *signature.results)}
 
     def ptx(self, sm: int = 90) -> str:
@@ -267,11 +315,19 @@ class Entry:
         """Kept here, so that an entry which its caller holds is never compiled again."""
         return self._module._signature(self.name)
 
+    def _in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """Takes out of `kwargs` the parameters that follow `args` with no gap."""
+        while kwargs and len(args) < len(self._declared) and (name := self._declared[len(args)][0]) in kwargs:
+            args += (kwargs.pop(name),)
+        return args
+
     def _signature(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Signature:
         """Takes the generic arguments out of `kwargs`."""
         if not self._generics:
             return self._only_signature
         known = {name: _spelled(kwargs.pop(name)) for name in self._generics if name in kwargs}
+        if any(map(graph.is_graph, (*args, *kwargs.values()))):
+            args = ()  # The graph stands for several parameters, and takes the types that they have by default.
         given = [
             (generic, args[position] if position < len(args) else kwargs[name])
             for position, (name, generic) in enumerate(self._declared)
@@ -283,6 +339,13 @@ class Entry:
                 known[generic] = _type_name(value, generic, self.name)
         arguments = ", ".join(f"{name} = {text}" for name, text in known.items())
         return self._module._signature(f"{self.name}<{arguments}>" if known else self.name)
+
+
+def _untraced(function: Callable[..., T]) -> Callable[..., T]:
+    """torch.compile ends its graph here, runs the function as it is, and begins another."""
+    reason = "a plain call of a Gyre entry waits for the GPU; gyre.torch.op(entry) stays in the graph"
+    disabled: Callable[..., T] = sys.modules["torch"].compiler.disable(function, reason=reason)
+    return disabled
 
 
 def _type_name(value: Any, generic: str, entry: str) -> str:

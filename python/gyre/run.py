@@ -1,14 +1,16 @@
 """Work that has been submitted."""
 
+import abc
 import contextlib
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from gyre import _native
+from gyre._allocators import Allocator
 from gyre._options import as_count, as_seconds
 from gyre.device import Device
+from gyre.errors import ArgumentError
 
 T = TypeVar("T")
 _NO_LIMIT = contextlib.nullcontext()
@@ -20,6 +22,7 @@ class Settings:
     iteration_limit: int | None = None
     timed: bool = False
     stream: int = 0
+    signed: bool = False
 
     def __post_init__(self) -> None:
         as_seconds(self.timeout)
@@ -48,35 +51,38 @@ class Settings:
         for stream in streams:
             if stream != own:
                 device._session.await_stream(stream)
-        return _native.Options(self.timeout, self.iteration_limit, self.timed, own)
+        return self.in_stream(own)
+
+    def in_stream(self, stream: int) -> _native.Options:
+        return _native.Options(self.timeout, self.iteration_limit, self.timed, stream)
 
 
-class Route:
-    """Where a run goes and how its results are made, which calls like it share."""
+class Route(abc.ABC):
+    """Where a run goes and how its results are made."""
 
-    __slots__ = ("collect", "device", "shortcut")
-    shortcut: _native.Shortcut
+    __slots__ = ("device",)
+    device: Device
 
-    def __init__(self, device: Device, collect: Callable[[_native.Run], Any]) -> None:
-        self.device = device
-        self.collect = collect
+    @abc.abstractmethod
+    def collect(self, results: _native.Results, allocator: Allocator | None) -> Any: ...
 
 
 class Run(Generic[T]):
     """A run that goes on whether or not this is kept. Its arguments must not be changed until it has ended."""
 
-    __slots__ = ("_collected", "_native", "_route")
+    __slots__ = ("_allocator", "_collected", "_native", "_route")
     _collected: T
 
-    def __init__(self, native: _native.Run, route: Route) -> None:
+    def __init__(self, native: _native.Run, route: Route, allocator: Allocator | None = None) -> None:
         self._native = native
+        self._allocator = allocator
         self._route = route
 
     def result(self) -> T:
         """Waits, and gives what the call would have, or raises its error. Ctrl-C cancels the run."""
         if not hasattr(self, "_collected"):
             self.wait()
-            self._collected = self._route.collect(self._native)
+            self._collected = self._route.collect(self._native.results(), self._allocator)
         return self._collected
 
     def wait(self, timeout: float | None = None) -> bool:
@@ -100,6 +106,30 @@ class Run(Generic[T]):
         """In seconds, without transfers, for a run that was `timed`."""
         self.wait()
         return self._native.results().device_time()
+
+
+class Recorded(Run[T]):
+    """A call that was captured into a graph. Nothing has run, and each replay will write its results."""
+
+    __slots__ = ("_results",)
+
+    def __init__(self, results: _native.Results, route: Route, allocator: Allocator | None) -> None:
+        self._results, self._route, self._allocator = results, route, allocator
+        self._collected = route.collect(results, allocator)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        return True
+
+    def cancel(self) -> None:
+        pass
+
+    @property
+    def rounds(self) -> int:
+        return 0
+
+    @property
+    def device_time(self) -> float:
+        raise ArgumentError("a captured call is not timed", "time the graph's replay")
 
 
 class Probe:

@@ -18,6 +18,14 @@ class LoopOutcome(NamedTuple):
     reached_limit: bool
 
 
+class _SequenceRoute(Route):
+    def __init__(self, device: Device) -> None:
+        self.device = device
+
+    def collect(self, results: _native.Results, allocator: object) -> list[LoopOutcome]:
+        return [LoopOutcome(*loop) for loop in results.loops()]
+
+
 class Sequence:
     """Fills, writes, steps, loops and reads, each added by a method that returns the sequence.
 
@@ -85,8 +93,7 @@ class Sequence:
             options = settings.after(device, () if stream is None else (_arrays.stream_handle(stream),))
             native = device._session.submit_sequence(self._native, options)
         _arrays.note_writes(self._needs.written)
-        route = Route(device, lambda run: [LoopOutcome(*loop) for loop in run.results().loops()])
-        return Run(device._session.keep(native, list(self._borrowed)), route)
+        return Run(device._session.keep(native, list(self._borrowed)), _SequenceRoute(device))
 
     def _use(self, buffer: Buffer) -> _native.Buffer:
         if not isinstance(buffer, Buffer):

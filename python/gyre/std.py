@@ -3,6 +3,11 @@
 import functools
 
 from gyre import _native
+from gyre._random import normal as normal
+from gyre._random import normals as normals
+from gyre._random import random_bits as random_bits
+from gyre._random import uniform as uniform
+from gyre._random import uniforms as uniforms
 from gyre.program import Entry, Module
 
 

@@ -71,7 +71,7 @@ Array take(nb::handle capsule) {
 }
 
 template <class Managed>
-nb::capsule give(dlpack::Tensor tensor, const std::vector<std::int64_t>& shape, const std::function<void()>& release) {
+nb::capsule give(dlpack::Tensor tensor, const std::vector<std::int64_t>& shape, bool is_copy, const std::function<void()>& release) {
   struct Export {
     Managed managed{};
     std::vector<std::int64_t> shape, strides;
@@ -87,7 +87,10 @@ nb::capsule give(dlpack::Tensor tensor, const std::vector<std::int64_t>& shape, 
     const std::unique_ptr<Export> own(static_cast<Export*>(managed->context));
     own->release();
   };
-  if constexpr (std::is_same_v<Managed, dlpack::Versioned>) made->managed.version = {1, 0};
+  if constexpr (std::is_same_v<Managed, dlpack::Versioned>) {
+    made->managed.version = {1, 0};
+    made->managed.flags = is_copy ? dlpack::is_copied : 0;
+  }
   return nb::steal<nb::capsule>(PyCapsule_New(&made->managed, Managed::name, [](PyObject* capsule) {
     if (PyCapsule_IsValid(capsule, Managed::name) == 0) return;  // Somebody took it.
     auto* const managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule, Managed::name));
@@ -118,6 +121,9 @@ Array Array::of_strided(nb::handle owner, std::uintptr_t address, Element elemen
                           const nb::gil_scoped_acquire gil;
                           Py_DECREF(held);
                         }}};
+  std::int64_t dense = 1;
+  for (std::size_t axis = array.shape.strides.size(); !is_empty && axis-- > 0; dense *= array.shape.extents[axis])
+    array.is_contiguous = array.is_contiguous && (array.shape.extents[axis] == 1 || array.shape.strides[axis] == dense);
   if (!is_empty) array.cover(std::bit_cast<void*>(address));
   return array;
 }
@@ -159,13 +165,13 @@ Array Array::exchange(nb::handle interface, nb::handle object) {
 }
 
 nb::capsule export_buffer(const RawBuffer& buffer, int gpu, Type scalar, const std::vector<std::int64_t>& shape,
-                          bool is_versioned, const std::function<void()>& release) {
+                          Lending how, const std::function<void()>& release) {
   const dlpack::Tensor tensor{.data = reinterpret_cast<void*>(buffer.address()),  // NOLINT(performance-no-int-to-ptr)
                               .device_type = gpu == Array::on_host ? dlpack::cpu : dlpack::cuda,
                               .device_id = std::max(gpu, 0),
                               .dimensions = static_cast<std::int32_t>(shape.size()),
                               .scalar = scalar_of(scalar)};
-  return (is_versioned ? give<dlpack::Versioned> : give<dlpack::Legacy>)(tensor, shape, release);
+  return (how.is_versioned ? give<dlpack::Versioned> : give<dlpack::Legacy>)(tensor, shape, how.is_copy, release);
 }
 
 }  // namespace gyre::python

@@ -34,8 +34,12 @@ struct Array {
   std::shared_ptr<void> owner{};
 };
 
+struct Lending {
+  bool is_versioned, is_copy;
+};
+
 /// A DLPack capsule of `buffer` as scalars of that shape. `release` is called, on any thread, when it is given up.
 nb::capsule export_buffer(const RawBuffer& buffer, int gpu, Type scalar, const std::vector<std::int64_t>& shape,
-                          bool is_versioned, const std::function<void()>& release);
+                          Lending how, const std::function<void()>& release);
 
 }  // namespace gyre::python

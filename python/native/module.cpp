@@ -29,7 +29,7 @@ nb::object exception_of(const Error& error) {
   for (const Error& other : error.others) others.append(exception_of(other));
   return nb::module_::import_("gyre.errors")
       .attr("from_native")(static_cast<int>(error.kind), decoded(error.problem + within), decoded(error.remedy), place,
-                           others);
+                           others, decoded(at ? at->text : ""), at && at->is_translated, decoded(at ? at->origin : ""));
 }
 
 /// A scalar's name; an array's element and length; or a struct's fields.
@@ -83,6 +83,8 @@ void bind_programs(nb::module_& m) {
       .def("parameters", [](const Entry& entry) { return described(entry.parameters()); })
       .def("results", [](const Entry& entry) { return described(entry.results()); })
       .def("has_loops", &Entry::has_loops)
+      .def("text", &Entry::text)
+      .def("extent_formulas", &Entry::extent_formulas)
       .def("ptx", &Entry::ptx, WithoutGil());
 }
 
@@ -95,7 +97,7 @@ void bind_memory(nb::module_& m) {
       .def_static("of_strided", &Array::of_strided)
       .def_static("of_capsule", &Array::of_capsule)
       .def_static("exchange", &Array::exchange)
-      .def_ro("gpu", &Array::gpu)
+      .def_rw("gpu", &Array::gpu)
       .def_prop_ro("shape", [](const Array& array) { return array.shape.extents; })
       .def_rw("keeps_shape", &Array::keeps_shape)
       .def_ro("is_contiguous", &Array::is_contiguous)
@@ -115,6 +117,7 @@ void bind_memory(nb::module_& m) {
       .def("size", &RawBuffer::size)
       .def("address", &RawBuffer::address)
       .def("view", &RawBuffer::raw_view)
+      .def("reinterpret", &RawBuffer::reinterpret)
       .def("shaped",
            [](const RawBuffer& buffer, Element element, std::vector<std::int64_t> extents) {
              return shaped(buffer.reinterpret(element), std::move(extents));
@@ -159,6 +162,14 @@ void bind_runs(nb::module_& m) {
       .def("cancel", &Run::cancel, WithoutGil())
       .def("rounds", &Run::rounds)
       .def("results", &Run::wait)
+      .def("planned",
+           [](const Run& run) -> nb::object {
+             const std::optional<std::vector<PlannedArray>> planned = run.planned_arrays();
+             if (!planned) return nb::none();
+             nb::list all;
+             for (const auto& [address, shape] : *planned) all.append(nb::make_tuple(address, shape));
+             return all;
+           })
       .def("each", &Run::wait_all);
   nb::class_<Results>(m, "Results")
       .def("error",
@@ -263,15 +274,24 @@ void bind_devices(nb::module_& m) {
       .def("wrap", [](const Session& s, const Array& array) { return s.wrap(array, array.owner); })
       .def("lend", [](const Session& s, const RawBuffer& buffer, std::string_view scalar,
                       const std::vector<std::int64_t>& shape,
-                      bool is_versioned) { return s.lend(buffer, Type::scalar(scalar).value(), shape, is_versioned); })
+                      bool is_versioned, bool is_copy) { return s.lend(buffer, Type::scalar(scalar).value(), shape, {is_versioned, is_copy}); })
       .def("submit",
            [](const Session& s, const Prepared& prepared, const nb::list& values, const nb::tuple& names,
-              const RunOptions& options) {
+              const RunOptions& options, nb::handle allocator, std::uintptr_t stream) {
              const Arguments arguments = s.arguments(values, names);
              const OthersRun others_run;
              s.reclaim(options);
-             return prepared.submit_list(arguments, options);
-           })
+             return prepared.submit_list(arguments, s.with_allocator(options, allocator, stream));
+           }, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("record",
+           [](const Session& s, const Prepared& prepared, const nb::list& values, const nb::tuple& names,
+              const RunOptions& options, nb::handle allocator) {
+             const Arguments arguments = s.arguments(values, names);
+             const OthersRun others_run;
+             return prepared.record(arguments, s.with_allocator(options, allocator, 0));
+           }, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("is_capturing", [](const Session& s, std::uintptr_t stream) { return s.device.is_capturing(stream_of(stream)); })
+      .def("await_all", [](const Session& s) { s.device.synchronize(); }, WithoutGil())
       .def("submit_batch",
            [](const Session& s, const Prepared& prepared, const std::vector<Values>& items, const RunOptions& options) {
              std::vector<Arguments> lists;
@@ -305,9 +325,9 @@ void bind_devices(nb::module_& m) {
       .def("prometheus", [](const Session& s) { return s.device.counters().prometheus(s.device.info().name); })
       .def("reset_counters", [](const Session& s) { s.device.reset_counters(); });
   nb::class_<Shortcut>(m, "Shortcut")
-      .def(nb::init<const Session&, Prepared, RunOptions, const nb::tuple&>(), nb::keep_alive<1, 2>())
-      .def("call", &Shortcut::call)
-      .def("submit", &Shortcut::submit);
+      .def(nb::init<const Session&, Prepared, RunOptions, const nb::tuple&, bool>(), nb::keep_alive<1, 2>())
+      .def("call", &Shortcut::call, nb::arg(), nb::arg().none())
+      .def("submit", &Shortcut::submit, nb::arg(), nb::arg().none());
   nb::class_<Probe>(m, "Probe").def(nb::init<>()).def("table", &Probe::table).def("trace", &Probe::trace);
 }
 

@@ -73,14 +73,29 @@ Arguments Session::arguments(const nb::list& values, const nb::tuple& names) con
 }
 
 nb::capsule Session::lend(const RawBuffer& buffer, Type scalar, const std::vector<std::int64_t>& shape,
-                          bool is_versioned) const {
-  return export_buffer(buffer, gpu, scalar, shape, is_versioned,
+                          Lending how) const {
+  return export_buffer(buffer, gpu, scalar, shape, how,
                        [buffer, returned = gpu == Array::on_host ? nullptr : returned_] {
                          if (!returned) return;
                          const std::scoped_lock lock(returned->mutex);
                          returned->buffers.push_back(buffer);
                          returned->bytes += buffer.bytes();
                        });
+}
+
+RunOptions Session::with_allocator(RunOptions options, nb::handle allocator, std::uintptr_t stream) const {
+  if (allocator.is_none()) return options;
+  options.allocate_result = [this, allocator, stream = options.stream ? 0 : stream](Type element, std::uint64_t count) {
+    std::uint64_t address = 0;
+    {
+      const nb::gil_scoped_acquire gil;
+      address = nb::cast<std::uint64_t>(allocator(element.name(), count));
+    }
+    // Another thread may have freed this memory just now, with work on it still in the library's stream.
+    if (stream != 0) device.synchronize(stream_of(stream));
+    return address;
+  };
+  return options;
 }
 
 void Session::reclaim(const RunOptions& next_run) const {

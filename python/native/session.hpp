@@ -18,12 +18,15 @@ class Session {
   [[nodiscard]] Arguments arguments(const nb::list& values, const nb::tuple& names) const;
   [[nodiscard]] RawBuffer wrap(const Array& array, std::shared_ptr<void> owner = {}) const;
   [[nodiscard]] nb::capsule lend(const RawBuffer& buffer, Type scalar, const std::vector<std::int64_t>& shape,
-                                 bool is_versioned) const;
+                                 Lending how) const;
   /// Another library may have queued work on a buffer that it has given back, so reusing one takes a wait for the
   /// whole GPU. That is put off until there is enough to be worth it.
   void reclaim(const RunOptions& next_run = {}) const;
   /// If `is_hurried` and the GPU is busy for long, the buffers are kept for another time.
   void reclaim_now(bool is_hurried) const;
+
+  /// Takes results' memory from a Python callable, unless that is None. The callable must outlive the submission.
+  [[nodiscard]] RunOptions with_allocator(RunOptions options, nb::handle allocator, std::uintptr_t stream) const;
 
   /// Says whether the run ended in time. A signal whose handler raises, as Ctrl-C's does, cancels it.
   [[nodiscard]] bool wait(const Run& run, std::optional<double> seconds) const;

@@ -9,31 +9,46 @@ nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromStr
 
 }  // namespace
 
-Shortcut::Shortcut(const Session& session, Prepared prepared, RunOptions options, const nb::tuple& model)
+Shortcut::Shortcut(const Session& session, Prepared prepared, RunOptions options, const nb::tuple& model, bool has_exact_ranks)
     : session_(session),
       prepared_(std::move(prepared)),
       options_(std::move(options)),
+      has_exact_ranks_(has_exact_ranks),
       native_(interned("_native")),
       with_shape_(interned("_with_shape")),
       requires_grad_(interned("requires_grad")),
       is_neg_(interned("is_neg")),
-      tensors_(interned("_tensors")) {
+      tensors_(interned("_tensors")),
+      extents_(interned("_extents")),
+      item_(interned("item")) {
   const Entry entry = prepared_.entry();
   for (const nb::handle value : model) {
     slots_.push_back({entry.parameters()[slots_.size()].type, nb::borrow(value.type()),
                       nb::getattr(value.type(), "__dlpack_c_exchange_api__", nb::handle()),
-                      nb::hasattr(value.type(), is_neg_)});
+                      nb::hasattr(value.type(), is_neg_), nb::hasattr(value.type(), item_)});
   }
+}
+
+bool Shortcut::is_plain_tensor(nb::handle tensor) const {
+  const nb::bool_ no(false);
+  if (!tensor.attr(is_neg_)().is(no)) return false;
+  if (tensor.attr(requires_grad_).is(no)) return true;
+  if (!is_grad_enabled_) is_grad_enabled_ = nb::module_::import_("torch").attr("is_grad_enabled");
+  return is_grad_enabled_().is(no);
 }
 
 std::optional<Argument> Shortcut::argument(const Slot& slot, nb::handle value, std::uintptr_t& stream) const {
   if (!value.type().is(slot.kind)) return std::nullopt;
-  if (slot.type.is_data()) return session_.argument(value);
+  if (slot.type.is_data()) return session_.argument(slot.has_item ? value.attr(item_)() : nb::borrow(value));
   const bool has_shape = slot.type.rank() != 0;
-  if (!slot.interface) return session_.argument(value.attr(has_shape ? with_shape_ : native_));
-  const nb::bool_ no(false);
-  if (slot.is_tensor && !(value.attr(requires_grad_).is(no) && value.attr(is_neg_)().is(no))) return std::nullopt;
+  const bool needs_one_axis = has_exact_ranks_ && !has_shape;
+  if (!slot.interface) {
+    if (needs_one_axis && nb::len(nb::object(value.attr(extents_))) != 1) return std::nullopt;
+    return session_.argument(value.attr(has_shape ? with_shape_ : native_));
+  }
+  if (slot.is_tensor && !is_plain_tensor(value)) return std::nullopt;
   Array array = Array::exchange(slot.interface, value);
+  if (needs_one_axis && array.shape.extents.size() != 1) return std::nullopt;
   if (!(array.is_contiguous || has_shape) || (slot.type.is_mutable() && !array.span.is_writable) ||
       array.span.element.type != slot.type.element() || (stream != 0 && stream != array.stream)) {
     return std::nullopt;
@@ -44,7 +59,7 @@ std::optional<Argument> Shortcut::argument(const Slot& slot, nb::handle value, s
   return made;
 }
 
-std::optional<Run> Shortcut::start(const nb::tuple& values, bool is_awaited) const try {
+std::optional<Run> Shortcut::start(const nb::tuple& values, nb::handle allocator, bool is_awaited) const try {
   if (values.size() != slots_.size()) return std::nullopt;
   Arguments arguments;
   arguments.reserve(slots_.size());
@@ -56,11 +71,11 @@ std::optional<Run> Shortcut::start(const nb::tuple& values, bool is_awaited) con
   }
   const OthersRun others_run;
   const Patience patience(options_.timeout);
-  session_.reclaim(options_);
   RunOptions options = options_;
   if (stream != 0 && is_awaited) session_.device.synchronize(stream_of(stream));
   if (stream != 0 && !is_awaited) options.stream = stream_of(stream);
-  return prepared_.submit_list(arguments, options);
+  session_.reclaim(options_);
+  return prepared_.submit_list(arguments, session_.with_allocator(std::move(options), allocator, stream));
 } catch (const Error& error) {
   if (error.kind != ErrorKind::Argument) throw;
   return std::nullopt;
@@ -81,16 +96,16 @@ void Shortcut::note_writes(const nb::tuple& values) const {
   }
 }
 
-nb::object Shortcut::submit(const nb::tuple& values) const {
-  std::optional<Run> run = start(values, false);
+nb::object Shortcut::submit(const nb::tuple& values, nb::handle allocator) const {
+  std::optional<Run> run = start(values, allocator, false);
   if (!run) return nb::none();
-  nb::object kept = unfinished::keep(session_, std::move(*run), values);
+  nb::object kept = unfinished::keep(session_, std::move(*run), allocator.is_none() ? values : nb::make_tuple(values, allocator));
   note_writes(values);
   return kept;
 }
 
-std::optional<Run> Shortcut::call(const nb::tuple& values) const {
-  std::optional<Run> run = start(values, true);
+std::optional<Run> Shortcut::call(const nb::tuple& values, nb::handle allocator) const {
+  std::optional<Run> run = start(values, allocator, true);
   if (run) {
     note_writes(values);  // While the device works, when it costs nothing.
     unfinished::wait(session_, *run, std::nullopt);

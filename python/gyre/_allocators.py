@@ -1,0 +1,52 @@
+"""Memory for results from the caller's own library, which knows in which stream it is safe to reuse."""
+
+import math
+import sys
+from typing import Any
+
+from gyre._dtypes import dtype_of
+
+LIBRARIES = ("torch", "cupy")
+
+
+class Allocator:
+    """For one call. It makes an array for each that may turn out to be a result, and holds them."""
+
+    __slots__ = ("_gpu", "_library", "_made")
+
+    def __init__(self, library: str, gpu: int) -> None:
+        self._library = sys.modules[library]
+        self._gpu = gpu
+        self._made: dict[int, Any] = {}
+
+    def __call__(self, scalar: str, count: int) -> int:
+        """Gives the address of a new array."""
+        library = self._library
+        if library.__name__ == "torch":
+            array = library.empty(count, dtype=torch_dtype(scalar), device=self._gpu)
+            address: int = array.data_ptr()
+        else:
+            with library.cuda.Device(self._gpu):
+                array = library.empty(count, dtype_of(scalar))
+            address = array.data.ptr
+        self._made[address] = array
+        return address
+
+    def result(self, address: int, shape: tuple[int, ...]) -> Any:
+        """None if the memory is not this allocator's."""
+        array = self._made.get(address)
+        if array is None or array.shape == shape:
+            return array
+        if self._library.__name__ == "torch":
+            # Not a view, since autograd lets nobody change a view that an operator has returned.
+            return array.new_empty(0).set_(array.untyped_storage(), 0, shape)
+        return array[: math.prod(shape)].reshape(shape)
+
+
+_TORCH_DTYPES: dict[str, Any] = {}
+
+
+def torch_dtype(scalar: str) -> Any:
+    if scalar not in _TORCH_DTYPES:
+        _TORCH_DTYPES[scalar] = getattr(sys.modules["torch"], dtype_of(scalar).name)
+    return _TORCH_DTYPES[scalar]
