@@ -78,7 +78,7 @@ class Function:
             return text
         if is_float(model) or is_bool(model):
             return f"{converter(model)}({text})"
-        small = f"int(min(100.0, max(0.0, float({text}))))" if is_float(sample) else f"int({text}) % 101"
+        small = f"int(min(100.0, max(0.0, float({text}))))" if is_float(sample) else f"int({text} % 101)"
         return f"{converter(model)}({small})"
 
     def expression(self, depth=3):
