@@ -1,6 +1,6 @@
 """Gyre beside PyTorch, CuPy and Triton, in one process with every cache empty. Prints as gyre_bench does.
 
-from_python.py [calls] [filter_and_sum]
+from_python.py [calls] [small_sorts] [filter_and_sum] [time_outs]
 """
 
 import contextlib
@@ -87,9 +87,19 @@ def on_host(salt: int, words: Any, times: int) -> Any:
     return words
 
 
-def in_gyre(salt: int) -> gyre.Entry:
-    text = f"kernel k(a: mut [i32]) for i in len(a) {{ let t = i32(i); var v = a[i]; {body(salt, ';')}; a[i] = v; }}"
+def in_gyre(salt: int, head: str = "k(a: mut [i32])") -> gyre.Entry:
+    text = f"kernel {head} for i in len(a) {{ let t = i32(i); var v = a[i]; {body(salt, ';')}; a[i] = v; }}"
     return gyre.compile(text, device=device)["k"]
+
+
+@gyre.jit(device=device)
+def decorated(a: Any) -> None:
+    for i in gyre.parallel(len(a)):
+        t, v = np.int32(i), a[i]
+        for factor in range(3, 23, 2):
+            v = v * factor + t
+            v ^= v >> 13
+        a[i] = v
 
 
 def in_cupy(salt: int) -> Launch:
@@ -156,6 +166,8 @@ def calls() -> None:
         "queued call, resident": (ours.submit, device.upload(start), device.synchronize),
         "RawKernel's queued call": (raw, cupy.array(start), cupy_wait),
         "queued call, tensor": (ours.submit, tensor(), device.synchronize),
+        "queued call, generic": (in_gyre(0, "k<T>(a: mut [T])").submit, tensor(), device.synchronize),
+        "queued call, decorated": (decorated.submit, tensor(), device.synchronize),
         "Triton's queued call": (triton, tensor(), torch_wait),
         "call and wait, resident": (ours, device.upload(start), device.synchronize),
         "RawKernel's call and wait": (lambda words: (raw(words), cupy_wait()), cupy.array(start), cupy_wait),
@@ -163,6 +175,15 @@ def calls() -> None:
         "Triton's call and wait": (lambda words: (triton(words), torch_wait()), tensor(), torch_wait),
     }
     time_calls(ways, start)
+
+
+def small_sorts() -> None:
+    """A result from PyTorch's allocator must cost no more than one from Gyre's pool."""
+    keys = np.random.default_rng(1).integers(1 << 31, size=1 << 16, dtype=np.int32)
+    sort = gyre.std.sort.using(device=device)
+    for name, given in ("resident", device.upload(keys)), ("tensor", torch.tensor(keys, device="cuda")):
+        assert cupy.from_dlpack(sort(given)).tolist() == sorted(keys)
+        report(f"small sort, {name}", statistics.median(seconds(sort, given) for _ in range(301)) * 1e6, "us")
 
 
 def time_outs() -> None:
@@ -234,6 +255,6 @@ def time_outs() -> None:
 
 
 if __name__ == "__main__":
-    for benchmark in calls, filter_and_sum, time_outs:
+    for benchmark in calls, small_sorts, filter_and_sum, time_outs:
         if len(sys.argv) == 1 or benchmark.__name__ in sys.argv:
             benchmark()

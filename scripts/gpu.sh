@@ -10,7 +10,7 @@
 # GYRE_SHARED     a folder with data/, vyre/, baselines/ and workloads/: real graphs, vyre's programs, and the floors to compare with
 # GYRE_SANITIZED  which tests run under compute-sanitizer, as a GoogleTest filter
 # GYRE_BENCH      which benchmarks run; the default is all
-# GYRE_FLOORS     which baselines run, of ceilings, bfs, cupy, python, first and everyday; the default is all
+# GYRE_FLOORS     which baselines run, of ceilings, bfs, cupy, python, first, everyday and decorated; the default is all
 # OUT             where the logs go; the default is build/gpu
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -86,11 +86,12 @@ bench() {
   [[ -d $shared/baselines ]] || echo "no baselines in $shared: targets are not checked"
   # shellcheck disable=SC2086
   limited 240 "$bin/gyre_bench" ${GYRE_BENCH:-} >"$out/bench.txt"
-  for floor in ${GYRE_FLOORS-ceilings bfs cupy python first everyday}; do
+  for floor in ${GYRE_FLOORS-ceilings bfs cupy python first everyday decorated}; do
     case $floor in
       cupy) limited 90 python3 scripts/cupy_cg.py >>"$out/floors.txt" ;;
       python) limited 150 python3 bench/from_python.py >>"$out/bench.txt" ;;
       first) limited 150 python3 bench/first_calls.py >>"$out/bench.txt" ;;
+      decorated) limited 150 python3 bench/decorated.py >>"$out/bench.txt" ;;
       everyday) [[ ! -d $shared/workloads ]] || limited 150 python3 bench/everyday.py >>"$out/bench.txt" ;;
       *) [[ ! -d $shared/baselines ]] || baseline "$floor" ;;
     esac

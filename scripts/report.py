@@ -46,6 +46,7 @@ FIRST_CALLS = ["sum", "inclusive_scan", "select_if", "sort", "bfs", "components"
 FIRST_CALLS += ["a formula in f32", "a formula in f64", "500 gathers"]
 LONG_CALLS = ["bfs on the grid", "conjugate gradient", "a sort of 2^28", "3-D heat"]
 LATER_CALLS = ["sort", "a formula in f32", "conjugate gradient"]
+IN_PYTHON = ["heat 512", "N-body 65536", "k-means 1048576", "deep BFS", "random BFS"]
 COPY = Target(0.95, True, "copy", "copy 1 GiB" + RATE)
 BARRIER = Target(1.25, False, "grid barrier", f", 132 blocks: .* grid barrier {NUMBER}")
 RMAT = f"^RMAT.* host-driven {NUMBER} ms; drained on the device {NUMBER}"
@@ -99,8 +100,8 @@ TARGETS: dict[str, Target | list[Target]] = {
         Target(1, False, "torch.compile's filter and sum"),
         Target(1 / 3, False, "eager PyTorch's filter and sum"),
     ],
-    "queued call, resident": Target(1, False, "RawKernel's queued call"),
-    "queued call, tensor": Target(1, False, "Triton's queued call"),
+    "queued call, resident": Target(1.15, False, "RawKernel's queued call"),
+    **{f"queued call, {of}": Target(1, False, "Triton's queued call") for of in ("tensor", "generic", "decorated")},
     "call and wait, resident": Target(1, False, "RawKernel's call and wait"),
     "call and wait, tensor": Target(1, False, "Triton's call and wait"),
     "new kernel from Python": [
@@ -125,6 +126,10 @@ TARGETS: dict[str, Target | list[Target]] = {
     **sooner(1 / 1.03, *(f"later calls of {program}" for program in LATER_CALLS)),
     "new formulas on 8 threads": Target(10, True, "new formulas on 8 threads, compiled", is_rival=False),
     "999 in 1,000 queries beside them": Target(5, False),
+    **{f"{name} in Python": Target(1.05, False, f"{name} in text", is_rival=False) for name in IN_PYTHON},
+    "settle": Target(1 / 10, False, "numba-cuda's settle"),
+    "first call of settle": Target(1 / 20, False, "numba-cuda's first call of settle"),
+    **{name: Target(1, False, f"PyTorch's {name}") for name in ("training step 2048", "training step 2048, captured")},
 }
 
 

@@ -156,7 +156,7 @@ def test_a_kernel_in_the_callers_stream_keeps_no_wait_from_ending(script, gpu):
     assert script(PRELUDE + text, GYRE_DEVICE="cuda") == "False [2.0, 2.0, 2.0, 2.0]\n"
 
 
-@pytest.mark.parametrize("during", ["submit_in_it", "calls_on_another_thread", "nothing_but_a_loop"])
+@pytest.mark.parametrize("during", ["a_refusal_in_it", "calls_on_another_thread", "nothing_but_a_loop"])
 def test_pytorchs_capture_is_undisturbed(script, gpu, during):
     pytest.importorskip("torch")
     text = f"""
@@ -168,9 +168,9 @@ def test_pytorchs_capture_is_undisturbed(script, gpu, during):
     host = np.ones(3 << 20, "u4")
     lent = [gyre.std.inclusive_scan(ones)]
 
-    def submit_in_it():
-        assert "captured" in str(raises(gyre.ArgumentError, double.submit, ones))
-        assert "captured" in str(raises(gyre.ArgumentError, double, ones))
+    def a_refusal_in_it():
+        assert "captured" in str(raises(gyre.ArgumentError, gyre.std.sum.submit, ones))
+        assert "captured" in str(raises(gyre.ArgumentError, gyre.std.sum, ones))
 
     def calls():
         m.add(host, 1)

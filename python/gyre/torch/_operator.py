@@ -13,7 +13,7 @@ from gyre.errors import ArgumentError
 from gyre.program import Entry
 from gyre.torch import _eager, _traced
 
-_operators: "weakref.WeakValueDictionary[int, Operator]" = weakref.WeakValueDictionary()
+_operators: "weakref.WeakValueDictionary[str, Operator]" = weakref.WeakValueDictionary()
 _numbers = itertools.count()
 
 
@@ -37,8 +37,8 @@ class Operator:
         self.entry = entry
         self.backward = backward
         self._registered: dict[str, Callable[..., Any]] = {}
-        self._number = next(_numbers)
-        _operators[self._number] = self
+        self._key = str(next(_numbers))  # With dynamic shapes, torch.compile would make a symbol of an int.
+        _operators[self._key] = self
 
     def __repr__(self) -> str:
         return f"<gyre.torch.Operator {self.entry.name}>"
@@ -48,7 +48,7 @@ class Operator:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_dynamo_compiling():
-            return _call_in_graph(self._number, *args, **kwargs)
+            return _call_in_graph(self._key, *args, **kwargs)
         call = _Call(self, self.entry._in_order(args, kwargs), kwargs)
         tensors = [value for value in call.args if isinstance(value, torch.Tensor)]
         if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
@@ -59,9 +59,9 @@ class Operator:
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-def _call_in_graph(number: int, /, *args: Any, **kwargs: Any) -> Any:
+def _call_in_graph(key: str, /, *args: Any, **kwargs: Any) -> Any:
     """torch.compile runs this on tensors that have no data, and does not read its code."""
-    return _operators[number](*args, **kwargs)
+    return _operators[key](*args, **kwargs)
 
 
 class _Call:

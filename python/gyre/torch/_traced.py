@@ -17,8 +17,29 @@ from gyre._binding import Signature, Slot
 from gyre.program import Entry
 from gyre.torch import _eager
 
+
+def _quotient(a: Any, b: Any) -> Any:
+    """Gyre's, which rounds toward zero."""
+    return a // b if bool(a >= 0) == bool(b > 0) else -(-a // b)
+
+
+def _remainder(a: Any, b: Any) -> Any:
+    return a % abs(b) if a >= 0 else -(-a % abs(b))
+
+
+def _as_number(value: Any) -> Any:
+    """PyTorch has no arithmetic on a symbolic truth. Asking for it ties the compiled graph to the answer."""
+    return int(bool(value)) if isinstance(value, torch.SymBool | bool) else value
+
+
+def _selected(condition: Any, then: Any, otherwise: Any) -> Any:
+    then, otherwise = _as_number(then), _as_number(otherwise)
+    is_alike = isinstance(then, int) and isinstance(otherwise, int) and then == otherwise
+    return then if is_alike or condition else otherwise
+
+
 _BINARY: dict[str, Callable[[Any, Any], Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.floordiv, "%": operator.mod},
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": _quotient, "%": _remainder},
     **{"<<": operator.lshift, ">>": operator.rshift, "&": operator.and_, "|": operator.or_},
     **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
     **{"min": torch.sym_min, "max": torch.sym_max},
@@ -108,14 +129,14 @@ class _Form:
         stack: list[Any] = []
         for word in formula:
             if word in _BINARY:
-                stack[-2:] = [_BINARY[word](*stack[-2:])]
+                stack[-2:] = [_BINARY[word](*map(_as_number, stack[-2:]))]
             elif word == "select":
-                stack[-3:] = [stack[-2] if stack[-3] else stack[-1]]
+                stack[-3:] = [_selected(*stack[-3:])]
             elif (value := self._operand(word, given)) is None:
                 return None
             else:
                 stack.append(value)
-        return stack[0] if stack else None
+        return _as_number(stack[0]) if stack else None
 
     def _operand(self, word: str, given: tuple[Any, ...]) -> Any:
         if word[0] not in "$#":
