@@ -94,6 +94,16 @@ endfunction()
 add_gyre_library(gyre STATIC)
 add_library(gyre::gyre ALIAS gyre)
 
+# pip cannot fetch these two, and the Python package is of use without the command.
+if(SKBUILD AND GYRE_BUILD_COMMAND)
+  find_package(CLI11 QUIET)
+  find_package(ZLIB QUIET)
+  if(NOT CLI11_FOUND OR NOT ZLIB_FOUND)
+    message(WARNING "The package will lack the gyre command; install CLI11 and zlib, and build it again")
+    set(GYRE_BUILD_COMMAND OFF)
+  endif()
+endif()
+
 if(GYRE_BUILD_COMMAND)
   find_package(CLI11 REQUIRED)
   find_package(ZLIB REQUIRED)
@@ -104,6 +114,9 @@ if(GYRE_BUILD_COMMAND)
   target_link_libraries(gyre_command PRIVATE gyre CLI11::CLI11 ZLIB::ZLIB)
   # Only argument parsing is in this file, and optimising CLI11 takes longer than the rest of the command.
   set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  if(SKBUILD)
+    install(TARGETS gyre_command DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  endif()
 endif()
 
 if(GYRE_INSTALL AND NOT GYRE_SANITIZE)

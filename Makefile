@@ -5,6 +5,8 @@
 # make sanitize runs the tests under AddressSanitizer and UBSan, and the run time's under ThreadSanitizer
 # make fuzz     fuzzes the parser and each file reader for FUZZ_SECONDS
 # make packages writes a tarball and a Debian package to build/packages; make test-packages tries every way to install
+# make wheel    writes an sdist and a manylinux wheel there too
+# make test-torch runs the tests that need PyTorch or JAX, if micromamba can install them
 # make bench    runs the benchmarks
 
 TOOLS := $(CURDIR)/.tools
@@ -25,7 +27,7 @@ SUITES = suite-compiler-0 suite-compiler-1 suite-runtime suite-cli suite-python 
 SIDE_BY_SIDE = --no-print-directory --output-sync=target --jobs=$(shell nproc)
 
 .PHONY: $(SUITES) sanitize-addresses sanitize-threads
-.PHONY: all demo tests test packages test-packages lint format sanitize fuzz bench clean build-tools package-tools test-tools lint-tools sanitize-tools
+.PHONY: all demo tests test test-torch wheel packages test-packages lint format sanitize fuzz bench clean build-tools package-tools test-tools lint-tools sanitize-tools
 
 all: build-tools
 	@$(call configure,build)
@@ -53,6 +55,16 @@ suite-runtime:
 	build/bin/runtime_tests --gtest_brief=1
 suite-cli suite-python suite-released: suite-%:
 	PYTHONPATH=build/python $(TOOLS)/bin/pytest -q -rs -p no:cacheprovider tests/$*
+
+test-torch: test-tools
+	@$(MAKE) --no-print-directory tests
+	@scripts/test_torch.sh
+
+wheel: test-tools
+	@rm -rf build/wheel
+	$(TOOLS)/bin/python -m build --outdir build/wheel
+	PATH="$(TOOLS)/bin:$$PATH" auditwheel repair --wheel-dir build/packages build/wheel/*.whl
+	@cp build/wheel/*.tar.gz build/packages
 
 packages: package-tools
 	@$(call configure,build)

@@ -75,31 +75,28 @@ def gravity(p: Any, pull: Any) -> None:
         pull[i] = ax, ay, az
 
 
-DIMENSIONS = 16
-
-
 @gyre.jit(fast=True, device=compiling)
 def k_means(points: Any, centres: Any, most: int) -> Any:
-    n, k = len(points), len(centres)
+    (n, d), k = points.shape, len(centres)
     label = np.full(n, -1)
     for _ in range(most):
-        sums, counts, changed = np.zeros((k, DIMENSIONS), np.float32), np.zeros(k, np.uint32), 0
+        sums, counts, changed = np.zeros((k, d), np.float32), np.zeros(k, np.uint32), 0
         for i in gyre.parallel(n):
             nearest, least = 0, math.inf
             for c in range(k):
                 distance = 0.0
-                for j in range(DIMENSIONS):
+                for j in range(d):
                     distance += (points[i, j] - centres[c, j]) ** 2
                 if distance < least:
                     nearest, least = c, distance
             changed += label[i] != nearest
             label[i] = nearest
-            for j in range(DIMENSIONS):
+            for j in range(d):
                 sums[nearest, j] += points[i, j]
             counts[nearest] += 1
         if changed == 0:
             break
-        for c, j in gyre.parallel(k, DIMENSIONS):
+        for c, j in gyre.parallel(k, d):
             if counts[c] > 0:
                 centres[c, j] = sums[c, j] / np.float32(counts[c])
     return label
@@ -146,7 +143,7 @@ def beside_text() -> None:
     for n in 65536, 20001:
         both(f"N-body {n}", gravity, text.gravity, filled, (random(n, 3), random(n, 3)), 1e-4)
     for n in 1 << 20, 300_000:
-        points = random(64, DIMENSIONS)[torch.randint(64, (n,), device="cuda")] * 3 + random(n, DIMENSIONS)
+        points = random(64, 16)[torch.randint(64, (n,), device="cuda")] * 3 + random(n, 16)
         both(f"k-means {n}", k_means, text.k_means, clustered, (points,), 2e-2)
     bfs = gyre.std.bfs.using(device=compiling, signed=True)
     for kind in "deep", "random":

@@ -184,7 +184,8 @@ class GYRE_API Prepared {
   /// Adds the run to the graph that `options.stream` is being captured into, and runs nothing. Each replay writes the
   /// same result arrays. A replay's fault is thrown by the device's next submit() or synchronize(). Throws Error
   /// (Argument), and leaves the capture good, if the run would need the host.
-  Results record(std::span<const Argument> arguments, const RunOptions& options) const;  // NOLINT(modernize-use-nodiscard)
+  Results record(std::span<const Argument> arguments,
+                 const RunOptions& options) const;  // NOLINT(modernize-use-nodiscard)
 
   /// Runs the entry once for each item, in no order, with one wait. Items may share inputs, but nothing written.
   [[nodiscard]] Run submit_batch(std::span<const Arguments> items, const RunOptions& options = {}) const;

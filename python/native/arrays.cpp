@@ -71,7 +71,8 @@ Array take(nb::handle capsule) {
 }
 
 template <class Managed>
-nb::capsule give(dlpack::Tensor tensor, const std::vector<std::int64_t>& shape, bool is_copy, const std::function<void()>& release) {
+nb::capsule give(dlpack::Tensor tensor, const std::vector<std::int64_t>& shape, bool is_copy,
+                 const std::function<void()>& release) {
   struct Export {
     Managed managed{};
     std::vector<std::int64_t> shape, strides;

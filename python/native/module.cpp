@@ -272,26 +272,33 @@ void bind_devices(nb::module_& m) {
           },
           WithoutGil())
       .def("wrap", [](const Session& s, const Array& array) { return s.wrap(array, array.owner); })
-      .def("lend", [](const Session& s, const RawBuffer& buffer, std::string_view scalar,
-                      const std::vector<std::int64_t>& shape,
-                      bool is_versioned, bool is_copy) { return s.lend(buffer, Type::scalar(scalar).value(), shape, {is_versioned, is_copy}); })
-      .def("submit",
-           [](const Session& s, const Prepared& prepared, const nb::list& values, const nb::tuple& names,
-              const RunOptions& options, nb::handle allocator, std::uintptr_t stream) {
-             const Arguments arguments = s.arguments(values, names);
-             const OthersRun others_run;
-             s.reclaim(options);
-             return prepared.submit_list(arguments, s.with_allocator(options, allocator, stream));
-           }, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
-      .def("record",
-           [](const Session& s, const Prepared& prepared, const nb::list& values, const nb::tuple& names,
-              const RunOptions& options, nb::handle allocator) {
-             const Arguments arguments = s.arguments(values, names);
-             const OthersRun others_run;
-             return prepared.record(arguments, s.with_allocator(options, allocator, 0));
-           }, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
-      .def("is_capturing", [](const Session& s, std::uintptr_t stream) { return s.device.is_capturing(stream_of(stream)); })
-      .def("await_all", [](const Session& s) { s.device.synchronize(); }, WithoutGil())
+      .def("lend",
+           [](const Session& s, const RawBuffer& buffer, std::string_view scalar,
+              const std::vector<std::int64_t>& shape, bool is_versioned,
+              bool is_copy) { return s.lend(buffer, Type::scalar(scalar).value(), shape, {is_versioned, is_copy}); })
+      .def(
+          "submit",
+          [](const Session& s, const Prepared& prepared, const nb::list& values, const nb::tuple& names,
+             const RunOptions& options, nb::handle allocator, std::uintptr_t stream) {
+            const Arguments arguments = s.arguments(values, names);
+            const OthersRun others_run;
+            s.reclaim(options);
+            return prepared.submit_list(arguments, s.with_allocator(options, allocator, stream));
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def(
+          "record",
+          [](const Session& s, const Prepared& prepared, const nb::list& values, const nb::tuple& names,
+             const RunOptions& options, nb::handle allocator) {
+            const Arguments arguments = s.arguments(values, names);
+            const OthersRun others_run;
+            return prepared.record(arguments, s.with_allocator(options, allocator, 0));
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def("is_capturing",
+           [](const Session& s, std::uintptr_t stream) { return s.device.is_capturing(stream_of(stream)); })
+      .def(
+          "await_all", [](const Session& s) { s.device.synchronize(); }, WithoutGil())
       .def("submit_batch",
            [](const Session& s, const Prepared& prepared, const std::vector<Values>& items, const RunOptions& options) {
              std::vector<Arguments> lists;

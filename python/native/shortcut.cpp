@@ -9,7 +9,8 @@ nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromStr
 
 }  // namespace
 
-Shortcut::Shortcut(const Session& session, Prepared prepared, RunOptions options, const nb::tuple& model, bool has_exact_ranks)
+Shortcut::Shortcut(const Session& session, Prepared prepared, RunOptions options, const nb::tuple& model,
+                   bool has_exact_ranks)
     : session_(session),
       prepared_(std::move(prepared)),
       options_(std::move(options)),
@@ -99,7 +100,8 @@ void Shortcut::note_writes(const nb::tuple& values) const {
 nb::object Shortcut::submit(const nb::tuple& values, nb::handle allocator) const {
   std::optional<Run> run = start(values, allocator, false);
   if (!run) return nb::none();
-  nb::object kept = unfinished::keep(session_, std::move(*run), allocator.is_none() ? values : nb::make_tuple(values, allocator));
+  nb::object kept =
+      unfinished::keep(session_, std::move(*run), allocator.is_none() ? values : nb::make_tuple(values, allocator));
   note_writes(values);
   return kept;
 }

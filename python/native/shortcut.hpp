@@ -37,7 +37,8 @@ class Shortcut {
   bool has_exact_ranks_;
   std::vector<Slot> slots_;
   nb::object native_, with_shape_, requires_grad_, is_neg_, tensors_, extents_, item_;  // Names of attributes.
-  mutable nb::object raise_versions_, is_grad_enabled_;  ///< Each is found at its first use, since PyTorch may be absent.
+  mutable nb::object raise_versions_,
+      is_grad_enabled_;  ///< Each is found at its first use, since PyTorch may be absent.
 };
 
 }  // namespace gyre::python

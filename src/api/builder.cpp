@@ -49,8 +49,8 @@ void require_name(const detail::Draft& draft, const std::string& name) {
 }
 
 bool is_statement(Op op, Type type) {
-  return op == Op::Var || op == Op::ArrayVar || op == Op::ArrayName || op == Op::SharedVar || op == Op::QueueVar || op == Op::For ||
-         (type == Type::Void && op != Op::Conform);
+  return op == Op::Var || op == Op::ArrayVar || op == Op::ArrayName || op == Op::SharedVar || op == Op::QueueVar ||
+         op == Op::For || (type == Type::Void && op != Op::Conform);
 }
 
 ir::Value value_of(const std::shared_ptr<detail::Draft>& draft, const Node& node) {

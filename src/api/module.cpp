@@ -78,7 +78,8 @@ std::vector<std::vector<std::string>> Entry::extent_formulas(std::string_view re
   const auto [first, count] = entry.extent_outputs(static_cast<std::size_t>(found - entry.results.begin()));
   std::vector<std::vector<std::string>> formulas;
   formulas.reserve(count);
-  for (std::uint32_t axis = 0; axis < count; ++axis) formulas.push_back(passes::formula_of(entry.lowered, first + axis));
+  for (std::uint32_t axis = 0; axis < count; ++axis)
+    formulas.push_back(passes::formula_of(entry.lowered, first + axis));
   return formulas;
 }
 

@@ -169,7 +169,8 @@ Results Prepared::run_list(std::span<const Argument> arguments, const RunOptions
 Results Prepared::record(std::span<const Argument> arguments, const RunOptions& options) const {
   const runtime::Entry& own = *Internals::entry(entry());
   if (!options.stream || options.timeout || options.timed || options.on_done || !options.read_back.empty()) {
-    runtime::refuse(own, "a run that is captured needs a stream, and can have no time-out, timing, callback or read-back",
+    runtime::refuse(own,
+                    "a run that is captured needs a stream, and can have no time-out, timing, callback or read-back",
                     "leave those out");
   }
   const auto job = std::make_shared<Job>(prepared_->core);

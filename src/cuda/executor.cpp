@@ -347,7 +347,8 @@ class Executor {
     const std::size_t count = end - begin;
     // Sizes are powers of two, so that few graphs serve all counts.
     const std::size_t copies = std::bit_floor(std::min<std::uint64_t>(times, ceil_div(chain_nodes, count)));
-    if (count * copies < least_chain || execution_.items() > most_items || probing() || execution_.is_recorded()) return times;
+    if (count * copies < least_chain || execution_.items() > most_items || probing() || execution_.is_recorded())
+      return times;
     std::vector<Launch> all(count);
     for (std::uint32_t at = begin; at < end; ++at) {
       Launch& launch = all[at - begin];

@@ -31,8 +31,8 @@ std::shared_ptr<const std::atomic<bool>> watch_capture(const Context& context, C
     throw Error(ErrorKind::Argument, "the stream is not being captured into a graph", "begin the capture, or submit");
   int state = 0;
   CUgraph_st* graph = nullptr;
-  context.call("find the graph that is being captured", &Driver::cuStreamGetCaptureInfo, stream, &state, nullptr, &graph,
-               nullptr, nullptr);
+  context.call("find the graph that is being captured", &Driver::cuStreamGetCaptureInfo, stream, &state, nullptr,
+               &graph, nullptr, nullptr);
   const Flag is_destroyed = std::make_shared<std::atomic<bool>>(false);
   // The driver calls this on a thread of its own, on which it may not be called in turn.
   const auto on_destruction = +[](void* flag) { **std::unique_ptr<Flag>(static_cast<Flag*>(flag)) = true; };

@@ -119,7 +119,8 @@ class Printer {
 
   std::string declared_type() {
     if (inst().op == Op::QueueVar) return concat(spelling_.type(inst().type), '(', argument(0, Type::U64), ')');
-    if (inst().op == Op::ArrayName) return spelling_.array(inst().type, std::vector<std::string>(inst().type.rank(), "_"));
+    if (inst().op == Op::ArrayName)
+      return spelling_.array(inst().type, std::vector<std::string>(inst().type.rank(), "_"));
     if (inst().op == Op::Var && inst().operand_count == 0 && inst().type.kind() == Type::Array &&
         function_.kind == FunctionKind::Pipeline && function_.level == Level::Source)
       return spelling_.alias(inst().type);
@@ -522,7 +523,8 @@ class Printer {
       case Op::SharedVar: line(concat("shared ", bind(at_, "s"), ": ", declared_type(), uninit)); break;
       case Op::ArrayVar: line(concat("var ", bind(at_, "a"), ": ", declared_type(), uninit)); break;
       case Op::ArrayName:
-        line(concat("var ", bind(at_, "a"), self.operand_count == 0 ? ": " + declared_type() : " = " + argument(0), ';'));
+        line(concat("var ", bind(at_, "a"), self.operand_count == 0 ? ": " + declared_type() : " = " + argument(0),
+                    ';'));
         break;
       case Op::QueueVar: line(concat("var ", bind(at_, "q"), ": ", declared_type(), ';')); break;
       case Op::Combine: reduction(); break;

@@ -55,7 +55,8 @@ std::optional<SourceLocation> original_of(std::string_view text, std::size_t off
 
 std::shared_ptr<const Source> share(Source source) {
   constexpr std::string_view mark = "\n//from ";
-  if (const std::size_t last = source.text.rfind('\n'); last != std::string::npos && source.text.substr(last, mark.size()) == mark) {
+  if (const std::size_t last = source.text.rfind('\n');
+      last != std::string::npos && source.text.substr(last, mark.size()) == mark) {
     source.origin = source.text.substr(last + mark.size());
     source.text.resize(last);
   }
@@ -86,8 +87,13 @@ std::optional<SourceLocation> Location::resolve() const {
   const std::string_view before = text.substr(0, offset);
   const std::size_t start = before.rfind('\n') + 1;  // 0 on the first line.
   const std::string_view line = text.substr(start, text.find_first_of("\r\n", before.size()) - start);
-  return SourceLocation{source->name, static_cast<std::uint32_t>(std::ranges::count(before, '\n') + 1),
-                        static_cast<std::uint32_t>(before.size() - start + 1), std::string(line), "", false, source->origin};
+  return SourceLocation{source->name,
+                        static_cast<std::uint32_t>(std::ranges::count(before, '\n') + 1),
+                        static_cast<std::uint32_t>(before.size() - start + 1),
+                        std::string(line),
+                        "",
+                        false,
+                        source->origin};
 }
 
 void fail(Location where, std::string problem, std::string remedy, ErrorKind kind) {

@@ -135,7 +135,8 @@ void Body::assign(const Stmt& stmt) {
   Place operands = writable_place(target);
   const Type held = ir_.function.place_type(operands);
   if (!held.is_data()) {
-    if (stmt.kind == Stmt::Assign && ir_.function.is(operands[0], Op::ArrayName)) return assign_array(operands[0], stmt);
+    if (stmt.kind == Stmt::Assign && ir_.function.is(operands[0], Op::ArrayName))
+      return assign_array(operands[0], stmt);
     const bool looks_fixed =
         ir_.function.is(operands[0], Op::ArrayVar) && ir_.function.operand(operands[0], 0).is_constant();
     fail(target.where, "a whole buffer cannot be assigned",

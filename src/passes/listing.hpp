@@ -9,13 +9,13 @@
 namespace gyre::passes {
 
 /// Every pass on the way to the GPU, in order.
-inline constexpr std::array<std::string_view, 25> pass_names{
+inline constexpr std::array<std::string_view, 26> pass_names{
     // lower/
     "inline", "flatten", "synchronise",
     // optimise/
     "simplify", "remove_dead_clears", "address_launches", "remove_dead_code",
     // fit/, in place of optimise/ for a large run
-    "apply_facts", "shorten_offsets", "gather_neighbours",
+    "apply_facts", "shorten_offsets", "hoist_invariant_reads", "gather_neighbours",
     // plan/
     "share_long_ranges", "choose_strategies", "pool_private_arrays", "normalise", "split",
     // gpu/

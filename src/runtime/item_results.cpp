@@ -77,7 +77,8 @@ const Parameter* Items::first_unplanned_result() const {
   const std::vector<std::uint32_t>& slots = executable().plan.outputs;
   for (std::size_t i = 0; i < entry.results.size(); ++i) {
     const auto end = i + 1 < entry.results.size() ? slots.begin() + entry.first_output[i + 1] : slots.end();
-    if (std::find(slots.begin() + entry.first_output[i], end, passes::Plan::in_mailbox) != end) return &entry.results[i];
+    if (std::find(slots.begin() + entry.first_output[i], end, passes::Plan::in_mailbox) != end)
+      return &entry.results[i];
   }
   return nullptr;
 }

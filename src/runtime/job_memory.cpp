@@ -47,7 +47,8 @@ std::uint64_t JobMemory::status(std::size_t item) const {
 }
 
 void JobMemory::clear_statuses(bool forced) {
-  if (!std::exchange(workspace_->are_statuses_clear, false) || forced) stream().fill(status(0), workspace_->status.bytes(), 0, 1);
+  if (!std::exchange(workspace_->are_statuses_clear, false) || forced)
+    stream().fill(status(0), workspace_->status.bytes(), 0, 1);
 }
 
 std::uint64_t JobMemory::argument_table(std::span<const std::uint64_t> words, bool has_bytecode) {

@@ -43,8 +43,8 @@ Prepared::Prepared(std::shared_ptr<Core> core, std::shared_ptr<const Entry> entr
 Prepared::Variant Prepared::plan(bool for_batches, const passes::Fit* fit, bool never_pauses) {
   core->require_usable();
   const StandardFloats floats;
-  Variant made{core->backend->compile(
-                   {entry->lowered, for_batches, entry->prebuilt, fit, questions_ ? &questions_->code() : nullptr, never_pauses}),
+  Variant made{core->backend->compile({entry->lowered, for_batches, entry->prebuilt, fit,
+                                       questions_ ? &questions_->code() : nullptr, never_pauses}),
                nullptr};
   made.prologue = std::make_unique<Prologue>(made.executable->plan.prologue, entry->lowered);
   if (fit != nullptr) made.assumed = fit->answers;

@@ -61,7 +61,10 @@ def test_compiled_samples_build_and_their_assertions_hold(gyre, page, language, 
 def test_python_samples_run_and_their_assertions_hold(gyre, page):
     """A page's samples, in order, are one script, beside its sample.gyre."""
     gyre.write("sample.gyre", "\n".join(samples(page, "gyre")))
-    script = gyre.write("sample.py", "".join(samples(page, "python")))
+    code = "".join(samples(page, "python"))
+    if "import torch" in code:
+        pytest.importorskip("torch")
+    script = gyre.write("sample.py", code)
     env = gyre.env | {"PYTHONPATH": str(BIN.parent / "python")}
     assert subprocess.run([sys.executable, script], cwd=gyre.folder, env=env, timeout=100).returncode == 0
 

@@ -241,6 +241,28 @@ TEST_P(Built, PipelinesTakeViewsAndGiveShapes) {
   }
 }
 
+Function by_turns() {
+  Builder b = Builder::pipeline("by_turns");
+  const auto rounds = b.parameter<u32>("rounds");
+  const auto last = b.open_result<Span<u32>>("last");
+  const auto even = b.array<u32>("even", 2);
+  const auto odd = b.array<u32>("odd", 2);
+  const auto current = b.array_name("current", even);
+  b.for_range<u32>(0, rounds, 1, [&](const Value<u32>& round) {
+    b.when(round % 2 == 0, [&] { b.assign_array(current, even); }, [&] { b.assign_array(current, odd); });
+    current[0] += round;
+  });
+  b.assign_array(last, current);
+  return b.finish();
+}
+
+TEST_P(Built, AVariableNamesOneArrayAfterAnother) {
+  for (const Module& module : both_forms(by_turns())) {
+    EXPECT_EQ(device.run(module["by_turns"], 5).read<u32>("last"), (U32s{0 + 2 + 4, 0}));
+    EXPECT_EQ(device.run(module["by_turns"], 4).read<u32>("last"), (U32s{1 + 3, 0}));
+  }
+}
+
 Function bin() {
   Builder k = Builder::kernel("count");
   const auto points = k.shaped_buffer<const Vec3>("points", any_extent);

@@ -64,6 +64,28 @@ TEST_P(Fitted, TwoIterationsShareATable) {
   EXPECT_EQ(y, wanted);
 }
 
+TEST_P(Fitted, ALoopOverAShortAxisIsWrittenOutForItsLength) {
+  const Prepared k = fitted(device, R"(
+    kernel k(x: [u32; n, d], table: [u32; m, d], y: mut [u32; n]) for i in 0..n {
+      for c in 0..m {
+        for j in 1..d { y[i] += (x[i, j] ^ table[c, j]) * u32(j); }
+      }
+    })");
+  constexpr i64 n = 70, m = 9;
+  for (const i64 d : {3, 16, 17, 1, 4, 3}) {
+    const U32s x = random_words(n * d);
+    const U32s table = random_words(m * d, 2);
+    U32s wanted(n);
+    for (i64 at = 0; at < n * m * d; ++at) {
+      const i64 i = at / (m * d), j = at % d;
+      wanted[i] += (x[i * d + j] ^ table[at % (m * d)]) * static_cast<u32>(j);
+    }
+    U32s y(n);
+    k.run(shaped(x, {n, d}), shaped(table, {m, d}), y);
+    EXPECT_EQ(y, wanted) << d;
+  }
+}
+
 TEST_P(Fitted, AReadThatALoopNeverReachesIsNotMadeBeforeIt) {
   const Prepared k = fitted(device, R"(
     kernel k(x: [u32; n], y: mut [u32; m]) for i in 0..m {

@@ -13,9 +13,10 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 LEVELS = "0 1 1 2 3 4\n"
 IN_PYTHON = """
-import gyre, importlib.resources
+import gyre, importlib.resources, importlib.util
 offsets, targets = gyre.std.edges_to_csr([3, 0, 2, 1, 0, 4, 3], [4, 1, 3, 2, 2, 5, 0], 6, V="u32")
 print(*gyre.std.bfs(offsets, targets, source=0))
+assert importlib.util.find_spec("gyre.torch")
 assert all((importlib.resources.files(gyre) / name).is_file() for name in ("py.typed", "_native.pyi"))
 """
 IN_CPP = """
@@ -148,5 +149,20 @@ def test_a_wheel_builds_from_git_with_only_a_compiler_and_installs(pip, tmp_path
     # The other tests run optimised code already, and it takes twice as long to build.
     unoptimised = "--config-settings=cmake.build-type=None"
     run(pip, "wheel", "--no-deps", unoptimised, source, cwd=tmp_path, PATH=str(tmp_path / "bin"))
-    run(pip, "install", *tmp_path.glob("gyre_gpu-*.whl"), cwd=tmp_path)
+    tools = Path(sys.executable).parent
+    run(tools / "auditwheel", "repair", *tmp_path.glob("*.whl"), cwd=tmp_path, PATH=f"{tools}:{os.environ['PATH']}")
+    [wheel] = tmp_path.glob("wheelhouse/gyre_gpu-*-manylinux*.whl")
+    assert ("-cp312-abi3-" in wheel.name) == (sys.version_info >= (3, 12))
+    run(pip, "install", wheel, cwd=tmp_path)
     assert run("venv/bin/python", "-c", IN_PYTHON, cwd=tmp_path) == LEVELS
+    assert runs_the_command(tmp_path / "venv")
+
+
+def test_the_sdist_has_all_the_sources_and_nothing_that_was_built(tmp_path):
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path, ROOT, cwd=tmp_path)
+    with tarfile.open(*tmp_path.glob("gyre_gpu-*.tar.gz")) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    folders = "cli", "cmake", "include", "python", "src", "stdlib"
+    sources = {file for folder in folders for file in (ROOT / folder).rglob("*.*") if file.suffix != ".pyc"}
+    assert {"CMakeLists.txt", *(str(file.relative_to(ROOT)) for file in sources)} <= packed
+    assert not any(name.startswith(("build", ".tools")) for name in packed)

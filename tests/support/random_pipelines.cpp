@@ -212,9 +212,9 @@ class PipelineWriter {
   /// A variable names an array, and then one that each round makes from the last.
   Statement renaming(const Array& array) {
     const Expression rounds = operation(any_word(), "%", 4);
-    const std::string text = spell("if true { var held = ", array.name, "; held[0] ^= 1; for round in 0..", rounds,
-                                   " { var made: [u32; len(held)]; made[0] += 3 * held[0] + 1; held = made; }",
-                                   " r += held[0]; }\n");
+    const std::string text =
+        spell("if true { var held = ", array.name, "; held[0] ^= 1; for round in 0..", rounds,
+              " { var made: [u32; len(held)]; made[0] += 3 * held[0] + 1; held = made; }", " r += held[0]; }\n");
     return action(text, [=](Frame& frame) {
       std::uint32_t first = element(frame.arrays[array.slot], 0) ^= 1;
       for (std::uint64_t left = rounds.evaluate(frame).whole; left > 0; --left) first = 3 * first + 1;

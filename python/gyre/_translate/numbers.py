@@ -215,7 +215,9 @@ def _power(base: Scalar, exponent: Scalar, kind: Kind) -> Scalar:
     if kind == INT and known is not None and known < 0:
         kind = FLOAT
     base = convert(base, kind)
-    if known in (1, 2, 3, 4):
+    if known == 2:
+        return call("squared", kind, base)
+    if known in (1, 3, 4):
         return call(f"small_power<N = {int(known)}>", kind, base)
     if known == 0.5:
         return call("sqrt", kind, base)

@@ -50,5 +50,7 @@ def result_dtypes(signature: Signature, entry: Entry) -> list[Any]:
 def _dense_where_flat(signature: Signature, args: tuple[Any, ...]) -> tuple[Any, ...]:
     """Autograd hands out strided and broadcast gradients, which a flat parameter would refuse."""
     given = zip(signature.parameters, signature.given(args, {}), strict=False)
-    flat = {id(value) for slot, value in given if isinstance(value, torch.Tensor) and not (slot.rank or slot.is_written)}
+    flat = {
+        id(value) for slot, value in given if isinstance(value, torch.Tensor) and not (slot.rank or slot.is_written)
+    }
     return type(args)(value.contiguous() if id(value) in flat else value for value in args)

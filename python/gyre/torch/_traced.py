@@ -94,7 +94,9 @@ class _Form:
         self.schema = f"({parameters}) -> ({', '.join(['Tensor'] * len(self._dtypes))})"
 
     def _type_of(self, name: str, value: Any) -> str:
-        return "SymInt" if isinstance(value, torch.SymInt) else f"Tensor({name}!)" if name in self._written else "Tensor"
+        return (
+            "SymInt" if isinstance(value, torch.SymInt) else f"Tensor({name}!)" if name in self._written else "Tensor"
+        )
 
     def register(self, name: str) -> Callable[..., Any]:
         made: Any = torch.library.custom_op(

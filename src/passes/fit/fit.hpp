@@ -21,6 +21,9 @@ struct Fit {
 /// neighbours share all but a constant. Notes the alignments that this shows.
 [[nodiscard]] ir::Function shorten_offsets(const ir::Function& flat, const Facts& facts);
 
+/// Reads before a loop what none of its rounds changes.
+[[nodiscard]] ir::Function hoist_invariant_reads(const ir::Function& flat);
+
 /// Reads no place whose content is known, and within straight code brings together the accesses that can be merged.
 [[nodiscard]] ir::Function gather_neighbours(const ir::Function& flat);
 

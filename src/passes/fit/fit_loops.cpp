@@ -44,17 +44,27 @@ bool Fitter::can_be_copied(std::uint32_t region) const {
   return true;
 }
 
-std::uint32_t Fitter::few_rounds(std::uint32_t loop) const {
-  constexpr std::uint64_t most_rounds = 16, most_cost = 256;
-  const auto [known, is_new] = few_rounds_.try_emplace(loop, 0);
+std::optional<std::uint64_t> Fitter::known_rounds(std::uint32_t loop) const {
   const std::span<const Value> in = source.operands(loop);
-  if (!is_new || source.ops[loop] != Op::For || source.code[loop].is_spread() || narrow_type(loop) == Type::Void ||
-      !std::ranges::all_of(in, &Value::is_constant) || source.equals(in[2], 0))
+  if (!in[0].is_constant() || !in[2].is_constant() || source.equals(in[2], 0)) return std::nullopt;
+  if (in[1].is_constant()) return constant_trip_count(source, loop);
+  const std::optional<std::uint32_t> parameter = parameter_behind(source, in[1]);
+  const std::optional<std::int64_t> end = parameter ? facts_.least(*parameter, Fact::Equals) : std::nullopt;
+  if (!end) return std::nullopt;
+  Builder folder;
+  const Value limit = folder.constant(source.type(in[1]), static_cast<std::uint64_t>(*end));
+  return folder.bits(folder.trip_count(folder.import(source, in[0]), limit, folder.import(source, in[2])));
+}
+
+std::uint32_t Fitter::few_rounds(std::uint32_t loop) const {
+  constexpr std::uint64_t most_cost = 256;
+  const auto [known, is_new] = few_rounds_.try_emplace(loop, 0);
+  if (!is_new || source.ops[loop] != Op::For || source.code[loop].is_spread() || narrow_type(loop) == Type::Void)
     return known->second;
-  const std::uint64_t rounds = constant_trip_count(source, loop);
-  if (rounds <= most_rounds && can_be_copied(loop) && !is_broken(loop) &&
-      rounds * cost(loop, regions_.end(loop)) <= most_cost)
-    known->second = static_cast<std::uint32_t>(rounds);
+  const std::optional<std::uint64_t> rounds = known_rounds(loop);
+  if (rounds && *rounds <= rounds_to_write_out && can_be_copied(loop) && !is_broken(loop) &&
+      *rounds * cost(loop, regions_.end(loop)) <= most_cost)
+    known->second = static_cast<std::uint32_t>(*rounds);
   return known->second;
 }
 
@@ -112,11 +122,8 @@ void Fitter::counted_loop(std::uint32_t loop) {
     for (std::uint32_t k = 0; k < rounds; ++k) round(loop, add(range[0], scale(range[2], k)));
     return;
   }
-  if (!is_long(loop)) return rolled(loop, range);
-  with_invariants_first(loop, apply(Op::Lt, {range[0], range[1]}), [&] {
-    if (pair_.empty() && (is_broken(loop) || copies_of_round(loop) == 1)) return rolled(loop, range);
-    unrolled(loop, range);
-  });
+  if (!is_long(loop) || (pair_.empty() && (is_broken(loop) || copies_of_round(loop) == 1))) return rolled(loop, range);
+  unrolled(loop, range);
 }
 
 }  // namespace gyre::passes

@@ -33,10 +33,12 @@ std::optional<std::uint32_t> Fitter::loop_for_pairs(std::uint32_t map) {
     if (at > regions_.end(loop)) continue;
     if (op == Op::Write || op == Op::Update || (op == Op::Set && !source.is(in[0], Op::Var))) return std::nullopt;
     if (op != Op::Read || at < loop) continue;
-    const auto is_alike = [&](Value factor) { return factor.id == loop || !device_.varies(factor); };
+    const auto is_alike = [&](Value factor) {
+      return factor.id == loop || few_rounds(factor.id) != 0 || !device_.varies(factor);
+    };
     const Polynomial offset = polynomials_.of(in[1]);
     if (std::ranges::all_of(offset, [&](const auto& term) { return std::ranges::all_of(term.first, is_alike); }))
-      table_bytes += source.code[at].type.size();
+      table_bytes += source.code[at].type.size() * std::max(few_rounds(regions_.parent(at)), 1U);
   }
   return table_bytes >= least_bytes ? std::optional(loop) : std::nullopt;
 }

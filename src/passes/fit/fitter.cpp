@@ -49,7 +49,6 @@ void Fitter::write(std::uint32_t begin, std::uint32_t stop) {
 std::uint32_t Fitter::instruction(std::uint32_t at) {
   const Inst& inst = source.code[at];
   here = inst.where;
-  if (hoisted_.contains(at)) return at;
   if (is_pure(inst.op)) {
     replace(at, named(pure(at), source.name_of({at})));
   } else if (is_domain(inst.op)) {

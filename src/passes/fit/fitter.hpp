@@ -38,6 +38,8 @@ class Fitter : ir::Rewriter {
 
   // fit_loops.cpp
   std::vector<Value> narrow_range(std::uint32_t loop);
+  /// The rounds of a loop whose range is constant once the facts are applied.
+  [[nodiscard]] std::optional<std::uint64_t> known_rounds(std::uint32_t loop) const;
   /// The rounds of a loop that is short enough to be written out, and else 0.
   [[nodiscard]] std::uint32_t few_rounds(std::uint32_t loop) const;
   [[nodiscard]] bool can_be_copied(std::uint32_t region) const;
@@ -56,10 +58,6 @@ class Fitter : ir::Rewriter {
   [[nodiscard]] std::set<std::uint32_t> bounds_tests_of(std::uint32_t loop) const;
   Value index_in_round(std::uint32_t loop, Value index, Value counter);
   void with_checks_first(std::uint32_t loop, const std::function<void()>& write_loop);
-
-  // fit_invariants.cpp
-  [[nodiscard]] std::set<std::uint32_t> invariants_of(std::uint32_t loop) const;
-  void with_invariants_first(std::uint32_t loop, Value is_entered, const std::function<void()>& write_loop);
 
   // fit_rows.cpp
   std::uint32_t rows_for(std::uint32_t map);
@@ -104,7 +102,6 @@ class Fitter : ir::Rewriter {
   mutable std::map<std::uint32_t, std::uint32_t> few_rounds_;  ///< Remembered, since loops nest.
   bool is_in_plain_map_ = false;                               ///< One whose threads each take one iteration at a time.
   std::set<std::uint32_t> passed_tests_;                       ///< Known to hold in every round of the open loop.
-  std::set<std::uint32_t> hoisted_;                            ///< Already written, before the open loops.
   /// What each instruction of the source has become in one iteration.
   using Meanings = std::vector<std::pair<std::uint32_t, Value>>;
   std::vector<Meanings> pair_;

@@ -297,13 +297,29 @@ class Asker {
     const bool is_spread = code_.code[at_].is_spread();
     const std::optional<Node> length = fixed_length();
     if (length) rounds = program_.rounds(number(0), *length, range[2]);
-    if (!is_spread) ask_at_least(Fact::ManyRounds, rounds_to_unroll, rounds);
+    if (!is_spread) {
+      ask_at_least(Fact::ManyRounds, rounds_to_unroll, rounds);
+      ask_about_short_range();
+    }
     for (const std::int64_t least : {range_for_warp, range_for_block}) {
       if (is_spread && length) ask_at_least(Fact::LongRange, least, *length);
     }
     const std::int64_t few = is_spread ? few_rounds_of_spread : few_rounds_of_loop;
     ask(at_, Fact::FewRounds, few, rounds, {0, few});
     return rounds;
+  }
+
+  /// A small loop over a short axis, such as a point's coordinates, can be written out if its length is known.
+  void ask_about_short_range() {
+    constexpr std::uint32_t most_instructions = 64;
+    const std::span<const Value> in = code_.operands(at_);
+    const std::span<const Op> body = std::span(code_.ops).subspan(at_ + 1, regions_.end(at_) - at_);
+    const std::optional<std::uint32_t> end = parameter_behind(code_, in[1]);
+    if (!end || is_capacity(*end) || is_tuned_[at_] || !in[0].is_constant() || !in[2].is_constant() ||
+        body.size() > most_instructions || std::ranges::any_of(body, is_loop) || !ends_of_loops_.insert(*end).second)
+      return;
+    for (std::int64_t length = 1; length <= rounds_to_write_out; ++length)
+      ask(*end, Fact::Equals, length, program_.argument(code_.code[*end].type, *end), {length, length});
   }
 
   /// The length of a loop's range, if all iterations have the same. It only guides choices, so a length that is wrong
@@ -393,6 +409,7 @@ class Asker {
   const std::map<std::uint32_t, std::uint32_t> units_;
   const std::set<std::uint32_t> collecting_;
   const std::vector<bool> is_tuned_;
+  std::set<std::uint32_t> ends_of_loops_;  ///< The parameters that have been asked about as such.
   std::vector<Node> nodes_;
   std::vector<std::uint32_t> last_set_;                      ///< Of each cell.
   std::vector<std::pair<std::uint32_t, Node>> refinements_;  ///< The nodes to go back to.
@@ -478,6 +495,11 @@ unsigned Facts::low_zeros(std::uint32_t parameter) const {
   return found == numbers_.end()
              ? 0
              : static_cast<unsigned>(std::countr_zero(static_cast<std::uint64_t>(found->second.back())));
+}
+
+std::optional<std::uint32_t> parameter_behind(const Function& flat, Value value) {
+  while (flat.is(value, Op::Convert) && flat.type(value).is_integer()) value = flat.operand(value, 0);
+  return flat.is(value, Op::Param) && flat.type(value).is_integer() ? std::optional(value.id) : std::nullopt;
 }
 
 std::map<std::uint32_t, std::uint32_t> find_units(const Function& flat) {

@@ -10,7 +10,7 @@ namespace gyre::passes {
 
 /// What may be true of an instruction, whenever a run reaches it.
 enum class Fact : std::uint8_t {
-  Equals,       ///< A comparison or a stride is the question's number.
+  Equals,       ///< A comparison, a stride or the end of a short loop is the question's number.
   MultipleOf,   ///< A parameter is a multiple of that number.
   Small,        ///< The operands of a pure op or a For fit an i32, with room to spare.
   Natural,      ///< They are not negative either. Of a Map: the number of its iterations is so.
@@ -28,7 +28,7 @@ inline constexpr std::int64_t most_small = (std::int64_t{1} << 31) - (std::int64
 inline constexpr std::int64_t rounds_to_unroll = 8, range_for_warp = 32, range_for_block = 1024, side_for_rows = 32;
 inline constexpr std::int64_t iterations_for_blocks = 64, iterations_for_tables = 1 << 12,
                               iterations_for_grid = 1 << 20;
-inline constexpr std::int64_t iterations_for_rows = 1 << 18;
+inline constexpr std::int64_t iterations_for_rows = 1 << 18, rounds_to_write_out = 16;
 inline constexpr std::int64_t few_rounds_of_loop = 64, few_rounds_of_spread = 1 << 14;
 inline constexpr std::array<std::int64_t, 4> table_sizes{256, 1 << 10, 4 << 10, 16 << 10};
 
@@ -98,6 +98,9 @@ class Facts {
  private:
   std::map<std::pair<std::uint32_t, Fact>, std::vector<std::int64_t>> numbers_;  ///< Each is sorted.
 };
+
+/// The parameter that an integer is, perhaps as another type.
+[[nodiscard]] std::optional<std::uint32_t> parameter_behind(const ir::Function& flat, ir::Value value);
 
 /// For each Span of a flat function, and each Shared, Private and Table: the least alignment of its accesses.
 [[nodiscard]] std::map<std::uint32_t, std::uint32_t> find_units(const ir::Function& flat);

@@ -5,8 +5,8 @@
 
 #include "passes/lower/in_place.hpp"
 #include "passes/lower/lengths.hpp"
-#include "passes/lower/places.hpp"
 #include "passes/lower/moves.hpp"
+#include "passes/lower/places.hpp"
 
 namespace gyre::passes {
 

@@ -24,8 +24,9 @@ std::string parameter_word(const LoweredEntry& lowered, std::uint32_t scalar) {
 /// False if it is more than whole-number arithmetic on the arguments.
 bool append_formula(const LoweredEntry& lowered, Value value, std::size_t depth, std::vector<std::string>& words) {
   constexpr std::size_t most_words = 512, deepest = 64;
-  constexpr std::array known{Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Rem, Op::Min, Op::Max, Op::Shl, Op::Shr, Op::Eq,
-                             Op::Ne,  Op::Lt,  Op::Le,  Op::Gt,  Op::Ge,  Op::And, Op::Or,  Op::Select, Op::Convert};
+  constexpr std::array known{Op::Add, Op::Sub, Op::Mul, Op::Div,    Op::Rem,    Op::Min, Op::Max,
+                             Op::Shl, Op::Shr, Op::Eq,  Op::Ne,     Op::Lt,     Op::Le,  Op::Gt,
+                             Op::Ge,  Op::And, Op::Or,  Op::Select, Op::Convert};
   const Function& flat = lowered.body;
   if (flat.type(value).is_float() || words.size() > most_words || depth > deepest) return false;
   if (value.is_constant()) {
