@@ -17,7 +17,7 @@ CPU, CUDA, CUDA_MANAGED = 1, 2, 13
 DEFAULT_STREAM = 1
 
 _LISTS = (list, tuple, range)
-_BYTES_LIKE = (bytes, bytearray, memoryview, array.array)
+BYTES_LIKE = (bytes, bytearray, memoryview, array.array)
 # Their arrays never change, and other objects share their memory, but they do not say so in DLPack.
 _UNCHANGING = frozenset(("jax", "jaxlib", "pyarrow", "tensorflow"))
 
@@ -55,7 +55,7 @@ def is_shared(value: object) -> bool:
 
 
 def is_array(value: object) -> bool:
-    return isinstance(value, (np.ndarray, *_BYTES_LIKE)) or (
+    return isinstance(value, (np.ndarray, *BYTES_LIKE)) or (
         not isinstance(value, type) and (is_column(value) or is_shared(value))
     )
 
@@ -64,7 +64,7 @@ def layout_of(value: Any, what: str) -> tuple[Any, int, bool]:
     """An array's dtype and number of axes, and whether it is known to be contiguous."""
     if is_column(value):
         value = _foreign.column_as_numpy(value, what)
-    elif isinstance(value, _BYTES_LIKE):
+    elif isinstance(value, BYTES_LIKE):
         value = np.asarray(memoryview(value))
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.c_contiguous
@@ -76,7 +76,7 @@ def layout_of(value: Any, what: str) -> tuple[Any, int, bool]:
 
 
 def own_dtype(value: Any) -> Any:
-    if isinstance(value, _BYTES_LIKE):
+    if isinstance(value, BYTES_LIKE):
         return np.asarray(memoryview(value)).dtype
     if is_column(value):
         return _foreign.column_as_numpy(value, "a parameter").dtype
@@ -112,7 +112,7 @@ def from_host(value: Any, dtype: DType, what: str, is_written: bool, rank: int =
     if type(value) is not np.ndarray:
         value = _as_numpy(value, dtype, what, is_written, rank)
     if value.dtype != dtype.base:
-        if isinstance(given, _BYTES_LIKE) and value.dtype == np.uint8:
+        if isinstance(given, BYTES_LIKE) and value.dtype == np.uint8:
             raise ArgumentError(f"{what} was given bytes", _remedies.for_bytes(dtype.base))
         raise ArgumentError(f"{what} was given an array of {value.dtype}", _remedies.for_array(value, dtype.base))
     if dtype.shape:
@@ -146,7 +146,7 @@ def _as_numpy(value: Any, dtype: DType, what: str, is_written: bool, rank: int) 
     if isinstance(value, np.ndarray):
         _refuse_masks(value, what)
         return np.asarray(value)
-    if isinstance(value, _BYTES_LIKE):
+    if isinstance(value, BYTES_LIKE):
         return np.asarray(memoryview(value))
     if is_column(value):
         if is_written:

@@ -5,12 +5,13 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any, overload
 
-from gyre import _native, _pickling, _plain
+from gyre import _native, _pickling, _plain, graph
 from gyre._binding import Needs, Signature, Values
 from gyre._options import as_count, refuse
 from gyre._translate import outside
 from gyre._translate.source import Source
 from gyre._translate.translation import Argument, Members, Recipe, Result, Translation, translate
+from gyre._translate.values import Kind
 from gyre.device import Device, as_device
 from gyre.errors import ArgumentError
 from gyre.program import Entry
@@ -37,7 +38,7 @@ class _Specialised(Signature):
         parts = _parts(self.translation.returned)
         self._numbers = [(part.position, part.kind) for part in parts if isinstance(part, Result) and part.kind]
         self._keeps_arguments = bool(self._queues) or any(isinstance(part, Argument) for part in parts)
-        is_direct = all(isinstance(of, outside.Kind | outside.ArrayType) for of in types)
+        is_direct = all(isinstance(of, Kind | outside.ArrayType) for of in types)
         self.allows_shortcut = is_direct and not (self._keeps_arguments or self.translation.constant_arrays)
         self.has_exact_ranks = True
         self.writes_an_argument = any(slot.is_written for slot in self.parameters)
@@ -101,6 +102,8 @@ class _Function:
     def in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         if type(args) is _InOrder:
             return args
+        if "targets" in self._names and any(map(graph.is_graph, (*args, *kwargs.values()))):
+            args, kwargs = (), graph.spread_over(dict.fromkeys(self._names), args, kwargs)
         defaults = self.source.function.__defaults__ or ()
         missing = len(self._names) - len(args)
         if self._is_positional and not kwargs and 0 <= missing <= len(defaults):
@@ -173,7 +176,7 @@ class Jitted(Entry):
         """Its Gyre text for arguments like these or, with none, for those of its last call."""
         return self._example(args, kwargs).translation.text
 
-    def ptx(self, /, *args: Any, sm: int = 90, **kwargs: Any) -> str:  # type: ignore[override]
+    def ptx(self, /, *args: Any, sm: int = 90, **kwargs: Any) -> str:
         """Takes arguments as `text` does."""
         return self._example(args, kwargs).native.ptx(as_count(sm, "the compute capability", 16))
 
@@ -195,7 +198,7 @@ class Jitted(Entry):
         )
 
     @property
-    def _only_signature(self) -> Signature:  # type: ignore[override]
+    def _only_signature(self) -> Signature:
         return self._example((), {})
 
     @property

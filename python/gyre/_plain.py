@@ -27,7 +27,7 @@ class Queue(_Queue):
         waiting: list[Any] = vars(self)["_waiting"]
         return waiting
 
-    def _replace(self, /, **changes: Any) -> "Queue":  # type: ignore[override]
+    def _replace(self, /, **changes: Any) -> "Queue":
         """A named tuple's own would take the number of items for that of the fields."""
         return Queue(**(self._asdict() | changes))
 
@@ -76,7 +76,7 @@ def _replace(array: Any, index: Any, change: Any) -> Any:
 
 
 def atomic_add(array: Any, index: Any, value: Any) -> Any:
-    """Each atomic converts the value to the array's dtype, changes `array[index]` in one step, and gives what it was."""
+    """Each atomic converts the value to the array's dtype, changes the element in one step, and gives what it was."""
     return _replace(array, index, lambda old: old + array.dtype.type(value))
 
 

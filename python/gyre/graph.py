@@ -5,7 +5,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -100,18 +100,25 @@ def _of_networkx(source: Any, weight: str) -> Graph:
     return Graph(_offsets_of([len(row) for row in rows]), targets, weights, None if is_numbered else nodes)
 
 
-def spread_over(parameters: list["Slot"], args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-    """Names all of a call's arguments, one of which is a graph that stands for the parameters named as its arrays."""
+def spread_over(
+    parameters: Mapping[str, "Slot | None"], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> dict[str, Any]:
+    """Names all of a call's arguments, one of which is a graph that stands for the parameters named as its arrays.
+
+    A decorated function's parameters have no Slot, and take those arrays as they are.
+    """
     graph = as_graph(next(filter(is_graph, (*args, *kwargs.values()))))
     named = {name: value for name, value in kwargs.items() if not is_graph(value)}
-    parts = {"offsets": graph.offsets, "targets": graph.targets, "weights": graph.weights}
-    if any(slot.name == "in_offsets" for slot in parameters):
+    parts: dict[str, NDArray[Any]] = {"offsets": graph.offsets, "targets": graph.targets, "weights": graph.weights}
+    if "in_offsets" in parameters:
         turned = graph.reversed()
         parts |= {"in_offsets": turned.offsets, "sources": turned.targets}
     filled = {
-        slot.name: _as_part(parts[slot.name], slot) for slot in parameters if slot.name in parts and not slot.is_value
+        name: _as_part(parts[name], slot) if slot else parts[name]
+        for name, slot in parameters.items()
+        if name in parts and not (slot and slot.is_value)
     }
-    others = [slot.name for slot in parameters if slot.name not in filled]
+    others = [name for name in parameters if name not in filled]
     rest = [value for value in args if not is_graph(value)]
     if len(rest) > len(others) or not named.keys().isdisjoint(others[: len(rest)]):
         raise ArgumentError(

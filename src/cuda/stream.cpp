@@ -1,5 +1,6 @@
 #include "cuda/stream.hpp"
 
+#include <tuple>
 #include <utility>
 
 #include "support/threads.hpp"
@@ -40,7 +41,7 @@ std::shared_ptr<const std::atomic<bool>> watch_capture(const Context& context, C
   CUuserObject_st* object = nullptr;
   context.call("watch a graph", &Driver::cuUserObjectCreate, &object, drivers_copy.get(), on_destruction, 1U,
                unsigned{no_destructor_sync});
-  static_cast<void>(drivers_copy.release());
+  std::ignore = drivers_copy.release();
   context.call("watch a graph", &Driver::cuGraphRetainUserObject, graph, object, 1U, unsigned{move_reference});
   return is_destroyed;
 }

@@ -79,7 +79,7 @@ std::optional<SourceLocation> Location::resolve() const {
   if (source == nullptr) return std::nullopt;
   if (const Source* module = source->stands_in_for) {
     std::optional<SourceLocation> call = source->call.resolve();
-    call->within = concat(module->name, ':', Location{module, offset}.resolve()->line);
+    if (!call->is_translated) call->within = concat(module->name, ':', Location{module, offset}.resolve()->line);
     return call;
   }
   const std::string_view text = source->text;

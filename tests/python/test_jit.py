@@ -344,6 +344,24 @@ def product(a, b):
     return c
 
 
+@case(b"12345", b"9")
+@case(b"7", b"65536")
+def bytes_give_ints(first, second):
+    if len(first) < len(second):
+        first, second = second, first
+    number, total = 0, 0
+    for place, digit in enumerate(first, 1):
+        number = number * 10 + (digit - ord("0")) * place
+    for i in gyre.parallel(len(first)):
+        total += first[i] * second[0]
+    return number, total
+
+
+@case(FLOATS, 3)
+def counted_arrays(x, n):
+    return np.arange(len(x)), np.arange(n, -9, -2, dtype=np.float32), np.round(x[0] * 9), x[1].item() / 3
+
+
 @pytest.mark.parametrize("function, args, kwargs, rtol", CASES)
 def test_a_function_agrees_with_plain_python(device, function, args, kwargs, rtol):
     agrees(function, device, *args, rtol=rtol, **kwargs)
@@ -387,6 +405,19 @@ def test_an_int_wraps_and_a_float_error_is_a_value(device):
 
     cube, inverse, root, logarithm = extremes.using(device=device)(2**21, 0.0)
     assert (cube, inverse, math.isnan(root), logarithm) == (-(2**63), math.inf, True, -math.inf)
+
+
+def test_a_bytearray_is_written_with_ints_that_fit(device):
+    @gyre.jit
+    def halve_or_not(data, by):
+        for i in gyre.parallel(len(data)):
+            data[i] = data[i] * 2 // by
+
+    data = bytearray([200, 9])
+    halve_or_not.using(device=device)(data, 4)
+    assert list(data) == [100, 4]
+    with pytest.raises(gyre.Fault, match="too large"):
+        halve_or_not.using(device=device)(bytearray([200]), 1)
 
 
 def test_print_writes_what_python_writes(device, capsys):

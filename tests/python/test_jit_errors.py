@@ -163,6 +163,16 @@ def array_in_a_kernel(x):
         x[i] = np.zeros(len(x))[0]  # here
 
 
+@refused("array of no axes", np.array(3.0))
+def no_axes_in_place(x):
+    x += 1  # here
+
+
+@refused("64 bits with its sign", 5)
+def unsigned_mask(n):
+    return (n * 6364136223846793005 & 0xFFFFFFFFFFFFFFFF) >> 33  # here
+
+
 @faults("index -1 is out of range")
 def computed_negative_index(x):
     out = np.zeros_like(x)
@@ -276,7 +286,7 @@ def test_text_names_the_python_line_that_it_came_from():
         (lambda: gyre.jit(assertion)(np.zeros(2, complex)), "complex128"),
         (lambda: gyre.jit(assertion).ptx(), "has no types until"),
         (lambda: gyre.jit(integer_division)(2**70), "`n`"),
-        (lambda: gyre.jit(index_after_the_loop)([1.0]), "as an array"),
+        (lambda: gyre.jit(index_after_the_loop)([1.0]), "pass an array"),
     ],
 )
 def test_misuse_gets_an_error_of_gyres(misuse, words):

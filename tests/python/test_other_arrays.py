@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse as sparse
+from test_jit import search
 from test_libraries import imported
 
 import gyre
@@ -92,6 +93,7 @@ def test_a_matrix_or_a_networkx_graph_stands_for_a_graphs_arrays(device, form):
     matrix = sparse.coo_array((weights, (rows, columns)), shape=(4, 4))
     graph = matrix.asformat(form) if isinstance(form, str) else in_networkx(form)
     assert gyre.std.bfs.using(device=device)(graph, 0).tolist() == [0, 1, 1, UNREACHED]
+    assert search.using(device=device)(graph, 0)[0].tolist() == [0, 1, 1, -1]
     assert gyre.std.sssp.using(device=device)(graph, source=3).tolist() == [1, 3, 3.5, 0]
 
 

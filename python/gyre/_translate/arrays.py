@@ -141,12 +141,16 @@ def _slice_ends(cx: Context, given: Slice, extent: Scalar) -> tuple[Scalar | Non
 
 
 def load(cx: Context, element: Array) -> Scalar:
-    stored = Scalar(cx.text_of(element), cx.stored(element).kind, varies=cx.kernel is not None)
-    return convert(stored, element.kind)
+    return as_read(cx, element, cx.text_of(element))
+
+
+def as_read(cx: Context, element: Array, text: str) -> Scalar:
+    stored = Scalar(text, Kind(cx.stored(element).kind.name), varies=cx.kernel is not None)
+    return convert(convert(stored, Kind(element.kind.name)), element.kind.as_read)
 
 
 def as_stored(cx: Context, element: Array, value: Scalar) -> Scalar:
-    return convert(convert(value, element.kind), cx.stored(element).kind)
+    return convert(convert(value, Kind(element.kind.name)), Kind(cx.stored(element).kind.name))
 
 
 def store(cx: Context, target: Array, value: Value) -> None:
@@ -155,10 +159,10 @@ def store(cx: Context, target: Array, value: Value) -> None:
     if isinstance(value, Scalar) and target.rank == 0:
         cx.line(f"{cx.text_of(target)} = {beside(as_stored(cx, target, value))};")
     elif isinstance(value, Scalar) and cx.kernel is None:
-        cx.line(f"fill({cx.text_of(target)}, {beside(convert(value, target.kind))});")
+        cx.line(f"fill({cx.text_of(target)}, {beside(as_stored(cx, target, value))});")
     elif isinstance(value, Scalar):
-        settled = cx.settle(convert(value, target.kind))
-        _set_each(cx, target, lambda _: settled)
+        settled = cx.settle(convert(value, Kind(target.kind.name)))
+        set_each(cx, target, lambda _: settled)
     elif isinstance(value, Array) and value.rank <= target.rank and target.rank > 0:
         _copy(cx, target, value)
     elif isinstance(value, tuple) and target.rank > 0:
@@ -202,7 +206,7 @@ def _copy_apart(cx: Context, target: Array, source: Array) -> None:
     for wanted, given in zip(shape_of(cx, target)[skipped:], shape_of(cx, source), strict=True):
         if wanted != given:
             cx.require(numbers.compare("==", wanted, given), "an array is stored in one of another shape")
-    _set_each(cx, target, lambda at: load(cx, select(cx, source, at[skipped:])))
+    set_each(cx, target, lambda at: load(cx, select(cx, source, at[skipped:])))
 
 
 def copy_of(cx: Context, source: Array, kind: Kind, name: str = "") -> Array:
@@ -211,7 +215,7 @@ def copy_of(cx: Context, source: Array, kind: Kind, name: str = "") -> Array:
     return made
 
 
-def _set_each(cx: Context, target: Array, value_at: Callable[[Sequence[Scalar]], Scalar]) -> None:
+def set_each(cx: Context, target: Array, value_at: Callable[[Sequence[Scalar]], Scalar]) -> None:
     with each_position(cx, shape_of(cx, target)) as position:
         store(cx, select(cx, target, position), value_at(position))
 

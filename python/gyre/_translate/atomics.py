@@ -33,7 +33,7 @@ def is_shared(cx: Context, element: Array, how: str) -> bool:
 
 
 def accumulate(cx: Context, element: Array, how: str, value: Scalar) -> None:
-    kind = combine(how, Scalar("old", element.kind), value).kind
+    kind = combine(how, Scalar("old", element.kind.as_read), value).kind
     is_cut = kind.is_float and not element.kind.is_float if how in "+-" else False
     if is_cut or (element.kind.is_bool and not kind.is_bool):
         refuse(
@@ -67,11 +67,10 @@ def _call(cx: Context, element: Array, function: str, *values: Scalar) -> str:
 
 def fetch_and(cx: Context, element: Array, function: str, *values: Scalar) -> Scalar:
     """Gyre's atomic of that name, which gives the old value."""
-    values = tuple(cx.settle(convert(value, element.kind)) for value in values)
+    values = tuple(cx.settle(convert(value, Kind(element.kind.name))) for value in values)
     if cx.kernel is not None and not element.memory.is_private:
         cx.facts.learn(frozenset([None]), "changed at", cx.kernel.key, element.memory.key, merge=operator.or_)
-        old = Scalar(_call(cx, element, function, *values), cx.stored(element).kind, varies=True)
-        return convert(cx.settle(old, "old"), element.kind)
+        return cx.settle(arrays.as_read(cx, element, _call(cx, element, function, *values)), "old")
     old = cx.settle(arrays.load(cx, element), "old")
     if function == "cas":
         new = numbers.choose(numbers.compare("==", old, values[0]), values[1], old)

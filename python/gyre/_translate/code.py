@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from gyre._translate.source import Place
 
-_KEYWORDS = """_ acq_rel acquire approximate bf16 bool break builtin by const continue else f16 f32 f64 false fast fn for
-    from fused i16 i32 i64 i8 if in kernel let mut pipeline queue relaxed release return shared spread step struct true
-    type u16 u32 u64 u8 uninit unroll use var while with"""
+_KEYWORDS = """_ acq_rel acquire approximate bf16 bool break builtin by const continue else f16 f32 f64 false fast fn
+    for from fused i16 i32 i64 i8 if in kernel let mut pipeline queue relaxed release return shared spread step struct
+    true type u16 u32 u64 u8 uninit unroll use var while with"""
 _TOKENS = re.compile(r'"[^"]*"|\w+(?:\.\w+)*')
 
 

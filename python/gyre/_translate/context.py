@@ -161,7 +161,7 @@ class Context:
     def note_write(self, array: Array) -> None:
         memory = self.stored(array)
         if memory.is_constant:
-            refuse(f"`{memory.name}` is a constant, and cannot be written", "pass it as an argument, and as an array")
+            refuse(f"`{memory.name}` is a constant or a list, and cannot be written", "pass an array as an argument")
         memory.is_written = True
         if self.kernel is None:
             return

@@ -26,7 +26,6 @@ from gyre._translate.values import (
     NONE,
     Array,
     Named,
-    Queue,
     Scalar,
     Static,
     Value,
@@ -127,11 +126,10 @@ class Expressions(abc.ABC):
     def values(self, nodes: Sequence[ast.expr], hints: Sequence[str] = ()) -> list[Value]:
         made: list[Value] = []
         for at, node in enumerate(nodes):
-            is_starred = isinstance(node, ast.Starred)
+            inner = node.value if isinstance(node, ast.Starred) else node
+            is_starred = inner is not node
             hint = hints[at] if at < len(hints) else ""
-            value = self.after(
-                made, functools.partial(self.value, getattr(node, "value") if is_starred else node, hint)
-            )  # noqa: B009
+            value = self.after(made, functools.partial(self.value, inner, hint))
             if is_starred and not isinstance(value, tuple):
                 refuse(f"{describe(value)} cannot follow `*`", "unpack only tuples")
             made += value if is_starred else [value]
@@ -290,8 +288,8 @@ class Expressions(abc.ABC):
                     return constant(owner.rank)
                 case "T":
                     return arrays.transposed(owner)
-        if isinstance(owner, Array | Queue) and (method := library.METHODS.get((type(owner), name))):
-            return Static(_Method(method, owner))
+        if method := library.METHODS.get((type(owner), name)):
+            return Static(_Method(method, cx.settle_all(owner)))
         refuse(
             f"`.{name}` of {describe(owner)} cannot be compiled",
             "an array has .shape, .size, .ndim, .dtype, .T, .copy(), .astype() and .fill(); write loops for the rest",
@@ -347,9 +345,8 @@ class Expressions(abc.ABC):
             return view if view.rank else arrays.load(self.cx, view)
         [index] = indices
         if isinstance(index, arrays.Slice):
-            return owner[
-                slice(*(end and as_python(end, "the end of a tuple's slice") for end in (index.start, index.stop)))
-            ]
+            ends: list[Any] = [end and as_python(end, "a slice of a tuple") for end in (index.start, index.stop)]
+            return owner[slice(*ends)]
         position = as_integer(index, "a tuple's index")
         if position.constant is None:
             return _pick(owner, self.cx.settle(position, "index"))
@@ -444,9 +441,7 @@ def _words(node: ast.expr) -> list[ast.expr]:
     if not isinstance(node, ast.JoinedStr):
         return [node]
     fields = [part for part in node.values if isinstance(part, ast.FormattedValue)]
-    text = "".join(
-        "\0" if isinstance(part, ast.FormattedValue) else str(getattr(part, "value")) for part in node.values
-    )  # noqa: B009
+    text = "".join(str(part.value) if isinstance(part, ast.Constant) else "\0" for part in node.values)
     words = text.split(" ")
     if (
         any(field.format_spec or field.conversion != -1 for field in fields)

@@ -26,7 +26,7 @@ class Accumulator:
         refuse(
             f"`{self.variable}` is from outside this parallel loop and is changed in it, so it cannot be {verb} there",
             f"change it only by +=, -=, |=, &= or ^=, or as in `{self.variable} = max({self.variable}, ...)`; "
-            "or give the iteration a variable of its own",
+            "set a flag with `|= True`; or give the iteration a variable of its own",
         )
 
 

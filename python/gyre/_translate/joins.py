@@ -98,8 +98,9 @@ class Join:
     def _learn(self, name: str, value: Value, model: Value | None) -> None:
         def merge(old: Layout, new: Layout) -> Layout:
             if (both := merged(old, new)) is None:
+                other = describe(self._home(name, None))
                 refuse(
-                    f"{_subject(name)} is {describe(value)} here, and {describe(self._home(name, None))} on another path",
+                    f"{_subject(name)} is {describe(value)} here, and {other} on another path",
                     "keep it to numbers, to arrays of one dtype and number of axes, or to one and the same other thing",
                 )
             return both
@@ -125,7 +126,7 @@ class Join:
         return _Same(value.key if isinstance(value, Queue) else value.value)
 
     def _keeps_shape(self, array: Array, home: Value | None) -> bool:
-        """A home of one shape starts as an earlier array, and its kernels are faster. A loop's is checked as it runs."""
+        """A home of one shape starts as an earlier array, and has faster kernels. A loop's is checked as it runs."""
         if not isinstance(home, Array):
             return array.is_whole and array.memory.age < self._age
         return array.is_whole and (self._is_loop or array.memory.shape == home.memory.shape is not None)

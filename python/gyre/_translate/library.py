@@ -136,6 +136,17 @@ def _full_like(cx: Context, a: Value, fill_value: Value, dtype: Value = NONE, *,
     return _new_like(fill_value, cx, a, dtype, shape=shape)
 
 
+def _arange(cx: Context, /, *ends: Value, dtype: Value = NONE) -> Array:
+    counted = _range(cx, *ends)
+    made = arrays.allocate(cx, _kind(dtype, INT), [numbers.range_length(counted)], False)
+    arrays.set_each(cx, made, lambda at: convert(numbers.range_item(counted, at[0]), Kind(INT.name)))
+    return made
+
+
+def _item(cx: Context, number: Scalar, /) -> Scalar:
+    return convert(number, number.kind._replace(is_weak=True).as_read)
+
+
 def _copy(cx: Context, a: Value, dtype: Value = NONE) -> Array:
     if isinstance(a, tuple) and a:
         members = [as_scalar(member, "`np.array`") for member in a]
@@ -194,12 +205,14 @@ FUNCTIONS: dict[Any, Handler] = {
     round: _round,
     divmod: _divmod,
     print: _print,
+    ord: lambda cx, letter, /: constant(ord(as_python(letter, "the argument of `ord`"))),
     **{new: functools.partial(_new, value) for new, value in ((np.zeros, constant(0)), (np.ones, constant(1)))},
     **{new: functools.partial(_new_like, constant(n)) for new, n in ((np.zeros_like, 0), (np.ones_like, 1))},
     np.empty: functools.partial(_new, None),
     np.empty_like: functools.partial(_new_like, None),
     np.full: _full,
     np.full_like: _full_like,
+    np.arange: _arange,
     np.array: _copy,
     np.copy: lambda cx, a: _copy(cx, a),
     **{function: functools.partial(_known, function) for function in (np.dtype, np.iinfo, np.finfo)},
@@ -219,5 +232,6 @@ METHODS: dict[tuple[type, str], Handler] = {
     (Array, "copy"): lambda cx, array, /: _copy(cx, array),
     (Array, "astype"): lambda cx, array, /, dtype: _copy(cx, array, dtype),
     (Array, "fill"): _fill,
+    (Scalar, "item"): _item,
     (Queue, "push"): _push,
 }

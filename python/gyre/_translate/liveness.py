@@ -14,7 +14,8 @@ def _names(nodes: Sequence[ast.AST], context: type[ast.expr_context]) -> Names:
 
 
 def assigned_names(nodes: Sequence[ast.AST]) -> Names:
-    return _names(nodes, ast.Store)
+    defined = (part.name for node in nodes for part in ast.walk(node) if isinstance(part, ast.FunctionDef))
+    return _names(nodes, ast.Store).union(defined)
 
 
 def read_names(nodes: Sequence[ast.AST]) -> Names:

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import dataclasses
+import itertools
 import operator
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from gyre._translate.statements import Statements
 from gyre._translate.values import (
     INT,
     Array,
+    Kind,
     OwnIndex,
     Queue,
     Range,
@@ -31,7 +33,8 @@ from gyre._translate.values import (
 _COMBINED_BY = {"add": "+", "or": "|", "and": "&", "xor": "^", "min": "min", "max": "max"}
 
 
-class Counter(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Counter:
     """A Gyre range, and how to get Python's item from its index."""
 
     bounds: str
@@ -80,7 +83,12 @@ class Loops(Statements):
     def _iterated(self, node: ast.expr) -> Range | Sequence:
         function = self._callee(node)
         if isinstance(node, ast.Call) and any(function is known for known in (enumerate, zip, reversed)):
-            if not node.args or (function is not zip and (node.keywords or len(node.args) > 1)):
+            starts = [*node.args[1:], *(keyword.value for keyword in node.keywords)]
+            if function is enumerate and node.args and len(starts) == 1:
+                items = self._sequence(self._iterated(node.args[0]))
+                first = self.cx.settle(convert(as_integer(self.value(starts[0]), "the start of `enumerate`"), INT))
+                return Sequence(items.length, lambda at: (numbers.binary("+", first, at), items.item(at)))
+            if not node.args or (function is not zip and starts):
                 refuse(f"`{ast.unparse(node.func)}` cannot be compiled with these arguments", "give it one sequence")
             return self._combined(function, [self._sequence(self._iterated(part)) for part in node.args], node)
         value = self.cx.settle_all(self.value(node))
@@ -124,7 +132,7 @@ class Loops(Statements):
         index = self._index(name, kind, is_parallel)
         return Counter(bounds + (f" step {step}" if step != 1 else ""), index, lambda at: convert(at, INT))
 
-    def _index(self, name: str, kind: numbers.Kind, is_parallel: bool) -> Scalar:
+    def _index(self, name: str, kind: Kind, is_parallel: bool) -> Scalar:
         own = OwnIndex(self.cx.next_age(), "") if is_parallel else None
         text = self.cx.names.claim(name) if is_parallel else self.cx.declare(name, kind.name)
         return Scalar(text, kind, varies=is_parallel or self.cx.kernel is not None, own=own)
@@ -244,7 +252,7 @@ class Loops(Statements):
         def item(at: Scalar) -> Value:
             steps = (
                 numbers.binary("//", numbers.binary("%", at, whole), each)
-                for whole, each in zip(strides, strides[1:], strict=False)
+                for whole, each in itertools.pairwise(strides)
             )
             return tuple(part.item(step) for part, step in zip(parts, steps, strict=True))
 
@@ -265,7 +273,7 @@ class Loops(Statements):
             starts[name] = start
         return starts
 
-    def _clause(self, accumulators: list[Accumulator]) -> tuple[str, list[numbers.Kind]]:
+    def _clause(self, accumulators: list[Accumulator]) -> tuple[str, list[Kind]]:
         kinds = [self.cx.facts.get("promotion", accumulator.key).kind for accumulator in accumulators]
         results = [
             f"{one.name}: {kind.name} by {self.way_of(one)}" for one, kind in zip(accumulators, kinds, strict=True)

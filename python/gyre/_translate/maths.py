@@ -9,7 +9,7 @@ import numpy as np
 
 from gyre._translate import numbers
 from gyre._translate.numbers import binary, call, constant, convert
-from gyre._translate.values import FLOAT, INT, Kind, Scalar, refuse
+from gyre._translate.values import BOOL, FLOAT, INT, Kind, Scalar, refuse
 
 Translator = Callable[..., Scalar]
 
@@ -30,7 +30,7 @@ _OF_F64 = {
 _TESTS = {"isnan": "is_nan({0})", "isfinite": "is_finite({0})", "isinf": "(abs({0}) == {kind}.INF)"}
 _OF_INTEGERS = {"isqrt": "whole_root({0})", "comb": "unordered_choices({0}, {1})", "perm": "ordered_choices({0}, {1})"}
 _NUMPY_NAMES = {name: "arc" + name[1:] for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")}
-_NUMPY_OPERATORS = {
+_NUMPY_OPERATORS: dict[Any, str] = {
     **{np.add: "+", np.subtract: "-", np.multiply: "*", np.divide: "/", np.floor_divide: "//"},
     **{np.mod: "%", np.power: "**"},
 }
@@ -52,7 +52,7 @@ def _of_math(name: str, *operands: Scalar) -> Scalar:
     if name == "hypot" and len(operands) > 2:
         return _of_math(name, _of_math(name, *operands[:-1]), operands[-1])
     if name in _TESTS:
-        return _written(_TESTS[name], operands, FLOAT, numbers.BOOL)
+        return _written(_TESTS[name], operands, FLOAT, BOOL)
     if name in _OF_INTEGERS:
         return _written(_OF_INTEGERS[name], _integers(name, operands), INT, INT)
     if name in ("floor", "ceil", "trunc"):
@@ -119,13 +119,17 @@ def _numpy_scaled(x: Scalar, exponent: Scalar) -> Scalar:
     return convert(_scaled(x, exponent), numbers.result_kind("ldexp", np.ldexp, x.kind, exponent.kind))
 
 
+def _rounded(x: Scalar) -> Scalar:
+    return FUNCTIONS[np.rint](x) if not x.kind.is_integer else convert(x, Kind(x.kind.name))
+
+
 def _clip(x: Scalar, low: Scalar, high: Scalar) -> Scalar:
     return FUNCTIONS[np.minimum](FUNCTIONS[np.maximum](x, low), high)
 
 
 def _is_close(a: Scalar, b: Scalar, *, rel_tol: Scalar | None = None, abs_tol: Scalar | None = None) -> Scalar:
     given = (a, b, rel_tol or constant(1e-9), abs_tol or constant(0))
-    return call("are_close", numbers.BOOL, *(convert(number, FLOAT) for number in given))
+    return call("are_close", BOOL, *(convert(number, FLOAT) for number in given))
 
 
 def _functions() -> dict[Any, Translator]:
@@ -138,17 +142,16 @@ def _functions() -> dict[Any, Translator]:
         "fma",
         "pow",
     }
-    ufuncs = {
+    ufuncs: dict[Any, str] = {
         getattr(np, _NUMPY_NAMES.get(name, name)): name for name in (*names, "minimum", "maximum", "fmin", "fmax")
     }
     ufuncs |= {np.deg2rad: "radians", np.rad2deg: "degrees", **_NUMPY_OPERATORS}
     found |= {function: functools.partial(_of_numpy, name, function) for function, name in ufuncs.items()}
-    return found | {
-        math.gcd: functools.partial(_common, "common_divisor", 0),
-        math.lcm: functools.partial(_common, "common_multiple", 1),
-        **{math.factorial: _factorial, math.ldexp: _scaled, math.isclose: _is_close},
-        **{np.ldexp: _numpy_scaled, np.clip: _clip},
-    }
+    found[math.gcd] = functools.partial(_common, "common_divisor", 0)
+    found[math.lcm] = functools.partial(_common, "common_multiple", 1)
+    found |= {math.factorial: _factorial, math.ldexp: _scaled, math.isclose: _is_close}
+    found |= {np.ldexp: _numpy_scaled, np.clip: _clip, np.round: _rounded}
+    return found
 
 
 FUNCTIONS = _functions()

@@ -182,6 +182,12 @@ def binary(sign: str, left: Scalar, right: Scalar) -> Scalar:
     )
     if not is_huge and (made := folded(BINARY[sign], left, right)):
         return made
+    for side in left, right:
+        if sign in ("&", "%", "//") and kind == INT and side.constant is not None and not INT.holds(side.constant):
+            refuse(
+                f"an `int` has 64 bits with its sign, and cannot take `{sign}` with {side.constant}",
+                "work in np.uint64",
+            )
     if sign == "**":
         return _power(left, right, kind)
     a, b = convert(left, kind), convert(right, kind)

@@ -19,9 +19,17 @@ class ArrayType(NamedTuple):
     kind: Kind
     rank: int
     is_flat: bool
+    is_list: bool
 
 
 class QueueType(NamedTuple):
+    kind: Kind
+
+
+@dataclasses.dataclass(frozen=True)
+class NoAxes:
+    """An array of no axes, which is passed as its number."""
+
     kind: Kind
 
 
@@ -45,7 +53,7 @@ class Repeated:
     position: int
 
 
-ArgumentType = Kind | ArrayType | QueueType | TupleType | Known | Repeated
+ArgumentType = Kind | NoAxes | ArrayType | QueueType | TupleType | Known | Repeated
 
 
 def type_of(value: Any, name: str) -> ArgumentType:
@@ -57,7 +65,7 @@ def type_of(value: Any, name: str) -> ArgumentType:
         return TupleType(tuple(type_of(member, name) for member in value), getattr(value, "_fields", ()))
     if _arrays.is_array(value) or isinstance(value, list | range | Buffer):
         found = _array_type(value, name)
-        return found.kind if found.rank == 0 else found
+        return NoAxes(found.kind) if found.rank == 0 else found
     if value is None or isinstance(value, str | np.dtype) or (callable(value) and isinstance(value, Hashable)):
         return Known(value)
     raise ArgumentError(
@@ -74,9 +82,12 @@ def _array_type(value: Any, name: str) -> ArrayType:
     else:
         dtype, rank, is_dense = _arrays.layout_of(value, f"`{name}`")
     if not (element := scalar_name(dtype)):
-        raise ArgumentError(f"`{name}` was given an array of {dtype}", "convert it to bools, integers or floats")
-    is_weak = is_list and element in ("bool", "i64", "f64")
-    return ArrayType(Kind(element, is_weak), rank, rank == 1 and is_dense)
+        raise ArgumentError(
+            f"`{name}` was given an array of {dtype}",
+            "convert it to bools, integers or floats, in this machine's byte order",
+        )
+    is_weak = (is_list and element in ("bool", "i64", "f64")) or isinstance(value, _arrays.BYTES_LIKE)
+    return ArrayType(Kind(element, is_weak), rank, rank == 1 and is_dense, is_list)
 
 
 def _depth(rows: Any) -> int:
@@ -116,6 +127,7 @@ class Outside:
         self.parameters: list[tuple[Value, str]] = []
         """Each with its Gyre type, unless it is an array."""
         self.arguments: list[Value] = []
+        self.arrays_of_no_axes: list[Value] = []
         self.constant_arrays: dict[int, tuple[Any, Value]] = {}
         self.guards: dict[object, Guard] = {}
 
@@ -136,8 +148,11 @@ class Outside:
             case ArrayType():
                 memory = cx.new_memory(name, of.kind, of.rank, key, is_flat=of.is_flat, is_argument=True)
                 memory.shape = tuple(self._extent(memory.name, axis) for axis in range(of.rank))
-                memory.is_constant = of.kind.is_weak
+                memory.is_constant = of.is_list
                 made, gyre_type = arrays.whole(memory), ""
+            case NoAxes():
+                made, gyre_type = cx.variable(name, of.kind), of.kind.name
+                self.arrays_of_no_axes.append(made)
             case _:
                 made, gyre_type = cx.variable(name, of), of.name
         self.parameters.append((made, gyre_type))
@@ -167,8 +182,8 @@ class Outside:
             return Static(value)
         if id(value) not in self.constant_arrays:
             of = type_of(value, name)
-            if isinstance(of, Kind):
-                return numbers.constant(of.make(value.item()))
+            if isinstance(of, NoAxes):
+                return numbers.constant(of.kind.make(value.item()))
             self.constant_arrays[id(value)] = value, self.parameter(name, of)
             self._cx.memories[-1].is_constant = True
         return self.constant_arrays[id(value)][1]

@@ -39,7 +39,7 @@ def make(cx: Context, items: Value, capacity: Value) -> Queue:
     room = as_integer(capacity, "a queue's capacity")
     if not isinstance(items, tuple | Range) and not (isinstance(items, Array) and items.rank == 1):
         refuse(f"a queue cannot start as {describe(items)}", "give a list, a range, or an array of one axis")
-    queue, gyre_type = declare(cx, cx.hint, cx.key, items.kind if isinstance(items, Array) else None)
+    queue, gyre_type = declare(cx, cx.hint, cx.key, items.kind.as_read if isinstance(items, Array) else None)
     cx.line(f"var {queue.name}: {gyre_type}({room.text});")
     if isinstance(items, tuple):
         for item in items:

@@ -178,6 +178,8 @@ class Statements(Expressions):
         if element is not None and element.rank == 0 and atomics.is_shared(cx, element, term.how):
             return atomics.accumulate(cx, element, term.how, self._operand(term))
         old = [self.value(target) if element is None else element if element.rank else arrays.load(cx, element)]
+        if old[0] in self.outside.arrays_of_no_axes:
+            refuse(f"{what} would change an array of no axes in place", "pass it with one axis, or as a number")
         operand = as_scalar(self.after(old, lambda: self.value(term.operand)), what)
         new = atomics.combine(term.how, as_scalar(old[0], what), operand)
         return self.assign(target, new) if element is None else arrays.store(cx, element, new)

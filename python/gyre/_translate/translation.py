@@ -146,7 +146,8 @@ class _Pass(Loops):
         copies = Block()
         for value, gyre_type in self.outside.parameters:
             if not isinstance(value, Array):
-                declared.append(f"{value.name if isinstance(value, Queue) else getattr(value, 'text')}: {gyre_type}")  # noqa: B009
+                assert isinstance(value, Queue | Scalar)
+                declared.append(f"{value.name if isinstance(value, Queue) else value.text}: {gyre_type}")
                 continue
             memory = value.memory
             name = cx.names.claim(f"given_{memory.name}") if memory.is_adopted else memory.name

@@ -19,7 +19,10 @@ def refuse(problem: str, remedy: str) -> NoReturn:
 
 
 class Kind(NamedTuple):
-    """A number's type. Python's own are weak: they take the type of a NumPy number that they meet."""
+    """A number's type. Python's own are weak: they take the type of a NumPy number that they meet.
+
+    An array is weak if it gives Python's own numbers, as a list or bytes do, however narrow its elements are.
+    """
 
     name: str
     is_weak: bool = False
@@ -47,8 +50,13 @@ class Kind(NamedTuple):
     def make(self, number: Any) -> Any:
         """The number as Python or NumPy would have it."""
         if self.is_weak:
-            return {"bool": bool, "i64": int, "f64": float}[self.name](number)
+            return (bool if self.is_bool else int if self.is_integer else float)(number)
         return dtype_of(self.name).type(number)
+
+    @property
+    def as_read(self) -> "Kind":
+        """That of a number which is read from an array of this kind."""
+        return self if not self.is_weak or self.is_bool else INT if self.is_integer else FLOAT
 
     def __str__(self) -> str:
         return type(self.make(1)).__name__
@@ -127,7 +135,7 @@ class Array:
     template: str = "{}"
     """Its text, given its memory's."""
     path: tuple[OwnIndex | str | None, ...] = ()
-    """A note of each step from its memory to it, to tell whether iterations share elements. None means that they may."""
+    """A note of each step from its memory to it, to tell whether iterations share elements. None: they may."""
 
     @property
     def kind(self) -> Kind:

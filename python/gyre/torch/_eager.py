@@ -43,7 +43,7 @@ def result_dtypes(signature: Signature, entry: Entry) -> list[Any]:
     for slot in signature.results:
         if not (scalar := scalar_name(slot.dtype.base)) or slot.is_queue:
             raise ArgumentError(f"an operator cannot give {slot.what}", "give it numbers and their arrays as results")
-        dtypes.append(torch_dtype(entry._settings.signed and slot.signed_name or scalar))
+        dtypes.append(torch_dtype(slot.signed_name if entry._settings.signed and slot.signed_name else scalar))
     return dtypes
 
 

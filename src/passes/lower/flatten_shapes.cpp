@@ -91,9 +91,10 @@ std::string Flattener::describe(const View& view, const Axis& axis) {
 Place Flattener::index_axis(const Place& from, const View& view, const Axis& axis, Value old_index) {
   const Value index = as_index(old_index);
   const Value in_range = apply(Op::Lt, {index, axis.extent});
+  const bool is_only_too_high = view.axes.empty() && !type(mapped(old_index)).is_signed();
   check(in_range, {"index ", " is out of range for " + describe(view, axis), ""},
-        view.axes.empty() ? "keep the index below the length, or pass more elements"
-                          : "keep the index from 0 to below the extent",
+        is_only_too_high ? "keep the index below the length, or pass more elements"
+                         : "keep the index from 0 to below the extent",
         {mapped(old_index), axis.extent});
   Place found = step_along(from, index, axis);
   found.guard = both(found.guard, in_range);
