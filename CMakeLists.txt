@@ -111,6 +111,7 @@ if(GYRE_BUILD_COMMAND)
   add_executable(gyre_command ${command_sources})
   compile_by_folder(gyre_command)
   set_target_properties(gyre_command PROPERTIES OUTPUT_NAME gyre)
+  target_compile_definitions(gyre_command PRIVATE GYRE_HAS_SANITIZER=$<IF:$<BOOL:${GYRE_SANITIZE}>,true,false>)
   target_link_libraries(gyre_command PRIVATE gyre CLI11::CLI11 ZLIB::ZLIB)
   # Only argument parsing is in this file, and optimising CLI11 takes longer than the rest of the command.
   set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -103,12 +103,14 @@ def graphs() -> Iterator[Workload]:
     degree = 8
     edges = (random.random(SIZE * degree, "f4") + 0.01, random.integers(0, SIZE, SIZE * degree))
     graph = sparse.csr_array((*edges, np.arange(SIZE + 1) * degree), shape=(SIZE, SIZE))
+    graph.sum_duplicates()  # SciPy would do that in place, later.
+    degrees = np.diff(graph.indptr)
     yield search(graph)
     labels = csgraph.connected_components(graph, directed=False)[1]
     yield std("graph", "components", rows_of(graph), np.unique(labels, return_index=True)[1][labels])
     rank = np.full(SIZE, 1 / SIZE)
     for _ in range(30):
-        rank = 0.15 / SIZE + 0.85 * np.bincount(edges[1], np.repeat(rank / degree, degree), SIZE)
+        rank = 0.15 / SIZE + 0.85 * np.bincount(graph.indices, np.repeat(rank / degrees, degrees), SIZE)
     yield std("graph", "pagerank", rows_of(graph), rank)
     yield std("graph", "sssp", [*rows_of(graph), graph.data, 0], csgraph.dijkstra(graph, indices=0))
 

@@ -1,4 +1,6 @@
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <iostream>
 
@@ -200,9 +202,7 @@ int run_command(int argc, char** argv) {
   return 0;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+int run_and_report(int argc, char** argv) {
   try {
     return run_command(argc, argv);
   } catch (const gyre::Error& error) {
@@ -220,4 +220,15 @@ int main(int argc, char** argv) {
     std::cerr << "error: " << error.what() << '\n';
   }
   return bad_input;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const int status = run_and_report(argc, argv);
+  if (GYRE_HAS_SANITIZER) return status;  // It looks for leaks in an exit handler.
+  // An ordinary exit would wait for what is being compiled in the background, which is of no use any more.
+  std::cout.flush();
+  static_cast<void>(std::fflush(nullptr));
+  std::_Exit(status);
 }

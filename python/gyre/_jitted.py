@@ -47,7 +47,7 @@ class _Specialised(Signature):
 
     def is_current(self) -> bool:
         """Whether the constants that it was made for still hold."""
-        return all(map(outside.Guard.holds, self.translation.guards))
+        return outside.all_hold(self.translation.guards)
 
     def given(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         pairs = zip(self._function.in_order(args, kwargs), self.types, strict=True)
@@ -98,6 +98,8 @@ class _Function:
         parameters = source.signature.parameters.values()
         self._names = [parameter.name for parameter in parameters]
         self._is_positional = all(parameter.kind <= parameter.POSITIONAL_OR_KEYWORD for parameter in parameters)
+        self.usual_count = len(self._names) if self._is_positional else -1
+        """Of the arguments of a call that gives them all by position."""
 
     def in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         if type(args) is _InOrder:
@@ -159,10 +161,10 @@ class Jitted(Entry):
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if _plain.is_running.get():
             return self._source.function(*args, **kwargs)
-        return Entry._call(self, self._in_order(args, kwargs), {})
+        return Entry._call(self, self._for_shortcut(args, kwargs), kwargs)
 
     def _submit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Run[Any]:
-        return Entry._submit(self, self._in_order(args, kwargs), {})
+        return Entry._submit(self, self._for_shortcut(args, kwargs), kwargs)
 
     def python(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs the function, and the decorated ones that it calls, as plain Python."""
@@ -209,10 +211,13 @@ class Jitted(Entry):
     def _is_fast(self) -> bool:
         return self._function.is_fast
 
-    def _in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        """Also forgets a shortcut to code whose constants have changed."""
+    def _for_shortcut(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """Puts the arguments in order, and forgets a shortcut to code whose constants have changed."""
         if (route := self._last_route) is not None and not route.signature.is_current():
             self._last_route = None
+        return self._in_order(args, kwargs) if kwargs or len(args) != self._function.usual_count else args
+
+    def _in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         args = self._function.in_order(args, kwargs)
         kwargs.clear()
         return args

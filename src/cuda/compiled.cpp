@@ -30,7 +30,10 @@ Compiled::Compiled(const runtime::Request& request, passes::SplitOptions options
       tier_(tier),
       interpreter_(std::move(interpreter)) {
   options.only_kernels = request.for_batches;
-  if (request.never_pauses) options.slice_nanoseconds = std::chrono::nanoseconds(std::chrono::years(100)).count();
+  if (request.never_pauses) {
+    options.slice_nanoseconds = std::chrono::nanoseconds(std::chrono::years(100)).count();
+    options.is_recorded = true;
+  }
   plan = passes::split(request.lowered, options, request.fit, request.simplified);
   for (const auto& kernel : foreign_sources) foreign.push_back(library.load(kernel));
   table = ArgumentTable(plan.steps.size());

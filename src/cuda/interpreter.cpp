@@ -59,8 +59,9 @@ std::shared_ptr<const LoadedModule> Interpreter::if_built() {
 }
 
 void Interpreter::build_in_background() {
+  constexpr std::chrono::milliseconds time_to_exit{500};
   if (is_asked_for_.exchange(true)) return;
-  is_asked_for_ = runtime::do_later([weak = weak_from_this()] {
+  runtime::do_after(time_to_exit, [weak = weak_from_this()] {
     const std::shared_ptr<Interpreter> self = weak.lock();
     if (self && !self->known_to_process()) self->tell_process(*self->library->compile(self->source_));
   });

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ptx/emit.hpp"
+#include "runtime/background.hpp"
 #include "support/limits.hpp"
 #include "support/probe.hpp"
 #include "support/text.hpp"
@@ -51,6 +52,7 @@ void Library::count(runtime::Meter& meter, const ModuleSource& source) {
 
 std::string Library::run_compiler(const std::string& ptx, bool is_foreign) const {
   const Phase phase("JIT");
+  const runtime::HoldsUpExit until_done;
   std::string log(4096, '\0');
   std::array<int, 2> options{error_log, error_log_size};
   std::array<void*, 2> values{log.data(), runtime::pointer_to(log.size() - 1)};

@@ -385,7 +385,8 @@ std::vector<Bound> check_arguments(const Core& core, const Entry& entry, std::sp
 
 void bind_items(Job& job, const std::shared_ptr<Prepared>& prepared, std::span<const std::span<const Argument>> tuples,
                 bool is_batch, const RunOptions& options) {
-  job.items.prepared = options.iteration_limit ? prepared->limited() : prepared;
+  const passes::Lowering lowering{options.iteration_limit.has_value(), job.items.is_recorded};
+  job.items.prepared = lowering == passes::Lowering() ? prepared : prepared->lowered_anew(lowering);
   job.items.read_back = options.read_back;
   const Entry& entry = job.items.entry();
   if (tuples.empty()) return;

@@ -29,8 +29,9 @@ std::vector<Entry::ExtentRule> extent_rules_of(const ir::Function& entry) {
 
 }  // namespace
 
-Entry::Entry(const ir::FunctionPtr& function, std::shared_ptr<const MachineCode> prebuilt, bool limits_iterations)
-    : lowered(passes::lower(function, limits_iterations)),
+Entry::Entry(const ir::FunctionPtr& function, std::shared_ptr<const MachineCode> prebuilt,
+             const passes::Lowering& lowering)
+    : lowered(passes::lower(function, lowering)),
       extent_rules(extent_rules_of(*function)),
       prebuilt(std::move(prebuilt)) {
   for (std::uint32_t at = 0; at < function->parameter_count(); ++at) {

@@ -11,7 +11,7 @@ namespace gyre::runtime {
 /// A lowered program with its signature. It knows no device.
 struct Entry {
   explicit Entry(const ir::FunctionPtr& function, std::shared_ptr<const MachineCode> prebuilt = {},
-                 bool limits_iterations = false);
+                 const passes::Lowering& lowering = {});
 
   /// What an axis of a parameter must be as long as: one of an earlier parameter, or else a constant.
   struct ExtentRule {

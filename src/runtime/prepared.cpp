@@ -119,14 +119,15 @@ Prepared::Variant* Prepared::find_fitted(const passes::Answers& answers, bool is
   return best;
 }
 
-std::shared_ptr<Prepared> Prepared::limited() {
+std::shared_ptr<Prepared> Prepared::lowered_anew(const passes::Lowering& lowering) {
   const std::unique_lock lock = lock_patiently(mutex_);
-  if (limited_) return limited_;
-  const auto counting = std::make_shared<Entry>(entry->lowered.source, entry->prebuilt, true);
-  counting->is_sequence = entry->is_sequence;
-  limited_ = std::make_shared<Prepared>(core, counting);
-  limited_->compiles_ahead_ = compiles_ahead_.load();
-  return limited_;
+  std::shared_ptr<Prepared>& other = lowered_anew_[lowering];
+  if (other) return other;
+  const auto changed = std::make_shared<Entry>(entry->lowered.source, entry->prebuilt, lowering);
+  changed->is_sequence = entry->is_sequence;
+  other = std::make_shared<Prepared>(core, changed);
+  other->compiles_ahead_ = compiles_ahead_.load();
+  return other;
 }
 
 }  // namespace gyre::runtime

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
 
 #include "passes/fit/fit.hpp"
@@ -33,8 +34,8 @@ class Prepared {
   Variant& for_recording();
   /// The general one, or for a large run one that is fitted to these words of the entry's parameters.
   Variant& for_arguments(std::span<const std::uint64_t> words);
-  /// This entry with counters in its loops, for an iteration limit.
-  std::shared_ptr<Prepared> limited();
+  /// This entry for an iteration limit or a capture.
+  std::shared_ptr<Prepared> lowered_anew(const passes::Lowering& lowering);
 
   const std::shared_ptr<Core> core;
   const std::shared_ptr<const Entry> entry;
@@ -52,7 +53,7 @@ class Prepared {
   Variant general_, batched_, recorded_;
   std::deque<Variant> fitted_;
   std::vector<passes::Answers> wanted_once_;
-  std::shared_ptr<Prepared> limited_;
+  std::map<passes::Lowering, std::shared_ptr<Prepared>> lowered_anew_;
   std::mutex mutex_;
 };
 

@@ -15,7 +15,7 @@ TEXT = """
   kernel add(x: mut [i32], n: i32) for i in len(x) { x[i] += n; }
   kernel gather(x: [i32], at: [i32], y: mut [i32]) for i in len(at) { y[i] = x[at[i]]; }
   pipeline count_to(x: mut [i32], n: i32) { while x[0] < n { add(x, 1); } }
-  pipeline ordered(x: [i32]) -> (y: [i32; len(x)]) { copy(y, sort(x)); }
+  pipeline ordered(x: [i32]) -> (y: [i32]) { y = sort(x); }
   pipeline first(x: [i32]) -> (y: i32) { y = x[0]; }
 """
 
@@ -46,8 +46,10 @@ class CuPy:
         self.cupy.cuda.Device().synchronize()
         with self.cupy.cuda.Stream(non_blocking=True) as stream:
             stream.begin_capture()
-            made = work()
-            graph = stream.end_capture()
+            try:
+                made = work()
+            finally:
+                graph = stream.end_capture()
         return made, graph.launch
 
 

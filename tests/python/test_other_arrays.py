@@ -148,7 +148,8 @@ def test_numbas_arrays_go_both_ways(gpu):
 
 def test_the_interface_alone_is_enough_and_its_stream_is_followed(gpu):
     cupy = imported("cupy")
-    with cupy.cuda.Stream(non_blocking=True):
+    stream = cupy.cuda.Stream(non_blocking=True)
+    with stream:
         x = cupy.zeros(1 << 25, "i8")
         for _ in range(50):
             x += 1

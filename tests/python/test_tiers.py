@@ -69,7 +69,7 @@ print(y[0], os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), device.counters(
 
 
 @pytest.mark.usefixtures("gpu")
-@pytest.mark.parametrize("pause", [0, 0.02, 0.2])
+@pytest.mark.parametrize("pause", [0, 0.5, 0.55, 0.7])
 def test_a_process_exits_while_it_builds_the_interpreter(script, pause):
     text = f"gyre.compile({TRIPLE!r}, device=device).triple(table)\ntime.sleep({pause})\nprint(table[0])"
     assert script(PRELUDE + text, GYRE_TIER="", CUDA_CACHE_DISABLE="1") == "3\n"

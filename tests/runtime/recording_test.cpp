@@ -6,6 +6,8 @@ namespace gyre::test {
 namespace {
 
 constexpr const char* recorded_programs = R"(
+  use std.sort;
+  pipeline ordered(x: [u32]) -> (out: [u32]) { out = sort(x); }
   kernel add(x: mut [u32], n: u32) for i in len(x) { x[i] += n; }
   kernel gather(x: [u32], at: [u32], out: mut [u32]) for i in len(at) { out[i] = x[at[i]]; }
   pipeline picked(x: [u32], at: [u32]) -> (out: [u32; len(at)]) {
@@ -106,6 +108,13 @@ TEST_F(Recordings, WriteOutACountedLoopThatTheHostRuns) {
   EXPECT_EQ(x.download()[0], 3001U);
   EXPECT_ERROR(Argument, "more than 100000 nodes", record("many", {x, 1'000'000}));
   EXPECT_ERROR(Argument, "`count_to` cannot be captured: a loop needs the host", record("count_to", {x, at}));
+}
+
+TEST_F(Recordings, TakeASortWithItsLoopOverTheBytes) {
+  const Results results = record("ordered", {x});
+  x.upload(U32s{1U << 24, 300, 7});
+  replay();
+  EXPECT_EQ(results.read<u32>("out"), (U32s{7, 300, 1U << 24}));
 }
 
 TEST_F(Recordings, RefuseWhatNeedsTheHostAndAddNothing) {

@@ -122,7 +122,7 @@ class Case {
 
   /// What differs from vyre's outputs; empty if nothing does.
   [[nodiscard]] std::string run(const Device& device, const Entry& entry) const {
-    const auto prepared = device.prepare(entry);
+    const auto prepared = device.prepare_lazily(entry);
     for (std::size_t run = 0; run < inputs_.size(); ++run) {
       Nodes given;
       for (const std::string& digits : inputs_[run]) given.push_back(from_hex(digits));

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import inspect
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -299,7 +300,8 @@ class Expressions(abc.ABC):
         read = functools.partial(getattr, owner, name, UNDEFINED)
         if (found := read()) is UNDEFINED:
             refuse(f"{getattr(owner, '__name__', describe(Static(owner)))} has no `{name}`", "check its spelling")
-        if owner is math or owner is np or isinstance(owner, _NEVER_CHANGED) or isinstance(found, Entry):
+        is_library = any(owner is module for module in (math, np, sys.modules["gyre"]))
+        if is_library or isinstance(owner, _NEVER_CHANGED) or isinstance(found, Entry):
             return self.outside.constant(name, found)
         return self.outside.read((id(owner), name), name, read)
 

@@ -105,12 +105,21 @@ class Guard(NamedTuple):
     """A constant that a translation has read."""
 
     read: Callable[[], Any]
-    value: Any
+    unchanging: Any
+    """The value itself, unless it has a list in it, which can change in place."""
     content: Any
 
-    def holds(self) -> bool:
-        now = self.read()
-        return (now is self.value and type(now) is not list) or _content_of(now) == self.content
+
+def all_hold(guards: list[Guard]) -> bool:
+    """Each call pays for this."""
+    for read, unchanging, content in guards:
+        if (now := read()) is not unchanging and _content_of(now) != content:
+            return False
+    return True
+
+
+def _can_change(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, tuple) and any(map(_can_change, value)))
 
 
 def _content_of(value: Any) -> Any:
@@ -167,7 +176,8 @@ class Outside:
 
     def read(self, key: object, name: str, read: Callable[[], Any]) -> Value:
         value = read()
-        self.guards.setdefault(key, Guard(read, value, _content_of(value)))
+        # The list around a value that can change keeps it alive, and is never what `read` gives.
+        self.guards.setdefault(key, Guard(read, [value] if _can_change(value) else value, _content_of(value)))
         return self.constant(name, value)
 
     def constant(self, name: str, value: Any) -> Value:

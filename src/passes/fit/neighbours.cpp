@@ -85,7 +85,10 @@ class Gatherer : Rewriter {
     const std::uint32_t stop = access.alignment > accessed_type(source, first).size()
                                    ? std::min(source.size(), first + farthest_neighbour)
                                    : first;
-    for (std::uint32_t at = first + 1; at < stop && !ends_straight_code(source.ops[at]); ++at) {
+    const auto stops_read = [&](Op op) {
+      return ends_straight_code(op) && !(op == Op::Update && never_changes(root_of(first)));
+    };
+    for (std::uint32_t at = first + 1; at < stop && !stops_read(source.ops[at]); ++at) {
       if (source.ops[at] == Op::Write && root_of(at) == root_of(first)) break;
       if (source.ops[at] == Op::Read && !is_done_[at] && share_address(first, at) &&
           source.code[at].access().displacement / widest == access.displacement / widest)

@@ -41,11 +41,11 @@ ParameterLayout::ParameterLayout(const ir::Function& entry, std::uint32_t queues
   tables = take(1);
 }
 
-LoweredEntry lower(const ir::FunctionPtr& entry, bool limits_iterations) {
+LoweredEntry lower(const ir::FunctionPtr& entry, const Lowering& lowering) {
   const Phase phase("lower");
   const StandardFloats floats;
-  LoweredEntry lowered{.source = entry, .limits_iterations = limits_iterations};
-  const ir::Function inlined = after_pass(inline_calls(*entry), "inline");
+  LoweredEntry lowered{.source = entry, .limits_iterations = lowering.limits_iterations};
+  const ir::Function inlined = after_pass(inline_calls(*entry, lowering), "inline");
   ir::Function flat = after_pass(flatten(inlined, lowered), "flatten");
   lowered.body = after_last_pass(synchronise_lanes(std::move(flat), lowered), "synchronise");
   enforce_spread_rules(lowered.body);

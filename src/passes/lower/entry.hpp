@@ -87,8 +87,16 @@ struct LoweredEntry {
   }
 };
 
+/// What some runs need of their code, and the others should not pay for.
+struct Lowering {
+  bool limits_iterations = false;  ///< Every `while` counts its rounds.
+  bool is_for_capture = false;     ///< It will be recorded into a graph, with no host to drive its loops.
+
+  auto operator<=>(const Lowering&) const = default;
+};
+
 /// Also enforces the rules that show only once calls are inlined: those of barriers, spreads, array lengths and
-/// memory limits. With `limits_iterations`, every `while` counts its rounds.
-[[nodiscard]] LoweredEntry lower(const ir::FunctionPtr& entry, bool limits_iterations = false);
+/// memory limits.
+[[nodiscard]] LoweredEntry lower(const ir::FunctionPtr& entry, const Lowering& lowering = {});
 
 }  // namespace gyre::passes

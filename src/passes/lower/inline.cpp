@@ -43,6 +43,8 @@ struct Frame {
 
 class Inliner : Builder {
  public:
+  explicit Inliner(const Lowering& lowering) : may_unroll_for_capture_(lowering.is_for_capture) {}
+
   Function run(const Function& entry) {
     function.kind = FunctionKind::Pipeline;
     function.level = Level::Inlined;
@@ -231,7 +233,8 @@ class Inliner : Builder {
       case Op::Reduced: result = emit(Op::Load, inst.type, {cell_of(frame, source.operands(at)[0].id)}); return at;
       case Op::For:
         if (inst.is_spread()) declare_reductions(frame, Op::Var);
-        if (inst.loop().kind == LoopHint::Unroll && unroll(frame, at)) return frame.shape.regions.end(at);
+        if (inst.loop().kind == LoopHint::Unroll ? unroll(frame, at) : unroll_for_capture(frame, at))
+          return frame.shape.regions.end(at);
         break;
       case Op::ReducedArray: result = reduced_array(frame, at); return at;
       GYRE_CASES(GYRE_PURE_OPS): result = named(pure(frame, at), source.texts[inst.name]); return at;
@@ -389,11 +392,12 @@ class Inliner : Builder {
     }
   }
 
-  bool unroll(Frame& frame, std::uint32_t at) {
+  bool unroll(Frame& frame, std::uint32_t at, std::uint64_t most_trips = UINT64_MAX) {
     const std::vector<Value> bounds = operands(frame, at);
     if (!std::ranges::all_of(bounds, &Value::is_constant) || function.equals(apply(Op::Gt, bounds[2], 0), 0))
       return false;
     const std::uint64_t trips = function.constant(trip_count(bounds[0], bounds[1], bounds[2])).bits;
+    if (trips > most_trips) return false;
     spend(trips);
     const Value whole = frame.shape.is_broken[at] ? emit(Op::Block) : Value();
     Value counter = bounds[0];
@@ -409,6 +413,20 @@ class Inliner : Builder {
     return true;
   }
 
+  /// The host can queue a loop ahead only if its rounds are all alike. One such as a sort's over a key's bytes is
+  /// written out instead, unless it is within another that has been.
+  bool unroll_for_capture(Frame& frame, std::uint32_t at) {
+    constexpr std::uint64_t most_trips = 8;
+    if (!may_unroll_for_capture_ || frame.function.kind != FunctionKind::Pipeline ||
+        count_uses(frame.function)[at] == 0)
+      return false;
+    may_unroll_for_capture_ = false;
+    const bool is_unrolled = unroll(frame, at, most_trips);
+    may_unroll_for_capture_ = true;
+    return is_unrolled;
+  }
+
+  bool may_unroll_for_capture_;
   std::unordered_map<const Function*, Shape> shapes_;
   std::unordered_set<std::uint32_t> fusible_products_;
   std::vector<Value> operands_;
@@ -418,6 +436,6 @@ class Inliner : Builder {
 
 }  // namespace
 
-Function inline_calls(const Function& entry) { return Inliner().run(entry); }
+Function inline_calls(const Function& entry, const Lowering& lowering) { return Inliner(lowering).run(entry); }
 
 }  // namespace gyre::passes

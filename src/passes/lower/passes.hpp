@@ -7,7 +7,7 @@ namespace gyre::passes {
 
 /// Makes one pipeline of an entry and all that it calls. A kernel's call becomes a Bind for each buffer and its
 /// domain's region, named after it. Also writes out `unroll for`, `return` and `?:`.
-[[nodiscard]] ir::Function inline_calls(const ir::Function& entry);
+[[nodiscard]] ir::Function inline_calls(const ir::Function& entry, const Lowering& lowering);
 
 /// Turns aggregates into scalars or memory, buffers into addresses, and every possible fault into a Check.
 /// Fills in `program`, all but its body.

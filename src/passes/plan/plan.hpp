@@ -68,6 +68,7 @@ struct SplitOptions {
   bool only_kernels = false;
   LoopStrategy loops = LoopStrategy::Auto;
   bool has_cooperative_launch = true, has_while_nodes = true;
+  bool is_recorded = false;  ///< Into a graph that the caller is capturing.
   std::uint64_t slice_nanoseconds = 0;
   std::uint32_t shared_bytes = 64U << 10;  ///< The most that a block can have. Every chip has this much.
 };

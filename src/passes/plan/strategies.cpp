@@ -44,6 +44,8 @@ std::string obstacle(LoopStrategy strategy, const Content& content, const SplitO
   if (strategy == LoopStrategy::Host) return "";
   if (options.only_kernels) return "the items of a batch share each launch";
   if (content.has_foreign) return "it launches foreign PTX";
+  if (strategy == LoopStrategy::Graph && options.is_recorded && options.loops == LoopStrategy::Auto)
+    return "Gyre adds no WHILE node to a capture";
   if (strategy == LoopStrategy::Graph) return options.has_while_nodes ? "" : "the driver is older than CUDA 12.4";
   if (!options.has_cooperative_launch) return "this GPU has no cooperative launch";
   if (content.lanes.size() > 1)
