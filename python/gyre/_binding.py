@@ -3,7 +3,7 @@
 import functools
 import weakref
 from collections import namedtuple
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -156,8 +156,9 @@ class Signature:
             values.append(slot.argument(value, needs) if slot else 0)
         return values, tuple(kwargs)
 
-    def is_current(self) -> bool:
-        return True
+    def readers(self) -> list[Callable[[], Any]]:
+        """The code is right for as long as each of these gives the same object."""
+        return []
 
     def allocating_library(self, needs: Needs) -> str:
         """The one whose allocator the results' memory comes from, if any."""

@@ -47,7 +47,10 @@ class _Specialised(Signature):
 
     def is_current(self) -> bool:
         """Whether the constants that it was made for still hold."""
-        return outside.all_hold(self.translation.guards)
+        return all(map(outside.Guard.holds, self.translation.guards))
+
+    def readers(self) -> list[Callable[[], Any]]:
+        return [guard.holds if guard.can_change else guard.read for guard in self.translation.guards]
 
     def given(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         pairs = zip(self._function.in_order(args, kwargs), self.types, strict=True)
@@ -97,9 +100,7 @@ class _Function:
         self._kept: tuple[_Specialised, ...] = ()
         parameters = source.signature.parameters.values()
         self._names = [parameter.name for parameter in parameters]
-        self._is_positional = all(parameter.kind <= parameter.POSITIONAL_OR_KEYWORD for parameter in parameters)
-        self.usual_count = len(self._names) if self._is_positional else -1
-        """Of the arguments of a call that gives them all by position."""
+        self.is_positional = all(parameter.kind <= parameter.POSITIONAL_OR_KEYWORD for parameter in parameters)
 
     def in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         if type(args) is _InOrder:
@@ -108,7 +109,7 @@ class _Function:
             args, kwargs = (), graph.spread_over(dict.fromkeys(self._names), args, kwargs)
         defaults = self.source.function.__defaults__ or ()
         missing = len(self._names) - len(args)
-        if self._is_positional and not kwargs and 0 <= missing <= len(defaults):
+        if self.is_positional and not kwargs and 0 <= missing <= len(defaults):
             return _InOrder(args + defaults[len(defaults) - missing :])
         try:
             bound = self.source.signature.bind(*args, **kwargs)
@@ -150,6 +151,7 @@ class Jitted(Entry):
         self._device = device
         self._settings = settings
         self._last_route = None
+        self._parameters_to_fill = len(function.source.signature.parameters) + (not function.is_positional)
         self.name = function.name
 
     def __repr__(self) -> str:
@@ -161,10 +163,7 @@ class Jitted(Entry):
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if _plain.is_running.get():
             return self._source.function(*args, **kwargs)
-        return Entry._call(self, self._for_shortcut(args, kwargs), kwargs)
-
-    def _submit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Run[Any]:
-        return Entry._submit(self, self._for_shortcut(args, kwargs), kwargs)
+        return Entry._call(self, args, kwargs)
 
     def python(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs the function, and the decorated ones that it calls, as plain Python."""
@@ -210,12 +209,6 @@ class Jitted(Entry):
     @property
     def _is_fast(self) -> bool:
         return self._function.is_fast
-
-    def _for_shortcut(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        """Puts the arguments in order, and forgets a shortcut to code whose constants have changed."""
-        if (route := self._last_route) is not None and not route.signature.is_current():
-            self._last_route = None
-        return self._in_order(args, kwargs) if kwargs or len(args) != self._function.usual_count else args
 
     def _in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         args = self._function.in_order(args, kwargs)

@@ -191,7 +191,14 @@ class Session:
 @final
 class Shortcut:
     def __init__(
-        self, session: Session, prepared: Prepared, options: Options, model: tuple[Any, ...], has_exact_ranks: bool, /
+        self,
+        session: Session,
+        prepared: Prepared,
+        options: Options,
+        model: tuple[Any, ...],
+        has_exact_ranks: bool,
+        readers: list[Any],
+        /,
     ) -> None: ...
     def call(self, values: tuple[Any, ...], allocator: object, /) -> Run | None: ...
     def submit(self, values: tuple[Any, ...], allocator: object, /) -> Run | None: ...

@@ -140,6 +140,9 @@ class Entry:
     A call waits, and gives nothing, the one result, or a named tuple of them. `mut` arrays are changed in place.
     """
 
+    # A call with fewer arguments needs defaults from Python.
+    _parameters_to_fill = 0
+
     def __init__(
         self, module: Module, name: str, device: Device | str | None = None, settings: Settings = _NO_SETTINGS
     ) -> None:
@@ -170,6 +173,8 @@ class Entry:
         return self._submit(args, kwargs)
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if len(args) < self._parameters_to_fill:
+            args = self._in_order(args, kwargs)
         if (route := self._last_route) is not None and not kwargs:
             allocator = route.new_allocator()
             if (run := route.shortcut.call(args, allocator)) is not None:
@@ -177,6 +182,8 @@ class Entry:
         return self._start(args, kwargs, is_awaited=True).result()
 
     def _submit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Run[Any]:
+        if len(args) < self._parameters_to_fill:
+            args = self._in_order(args, kwargs)
         if (route := self._last_route) is not None and not kwargs:
             allocator = route.new_allocator()
             if (run := route.shortcut.submit(args, allocator)) is not None:
@@ -209,7 +216,9 @@ class Entry:
         _arrays.note_writes(written)
         is_plain = is_positional and signature.allows_shortcut and not (must_wait or settings.stream)
         if needs.is_resident and is_plain and all(map(Slot.has_shortcut, signature.parameters, args, values)):
-            route.shortcut = _native.Shortcut(session, prepared, settings.unordered, args, signature.has_exact_ranks)
+            route.shortcut = _native.Shortcut(
+                session, prepared, settings.unordered, args, signature.has_exact_ranks, signature.readers()
+            )
             self._last_route = route
         if not is_awaited:
             run = session.keep(run, (args, kwargs, values, allocator))

@@ -332,7 +332,8 @@ void bind_devices(nb::module_& m) {
       .def("prometheus", [](const Session& s) { return s.device.counters().prometheus(s.device.info().name); })
       .def("reset_counters", [](const Session& s) { s.device.reset_counters(); });
   nb::class_<Shortcut>(m, "Shortcut")
-      .def(nb::init<const Session&, Prepared, RunOptions, const nb::tuple&, bool>(), nb::keep_alive<1, 2>())
+      .def(nb::init<const Session&, Prepared, RunOptions, const nb::tuple&, bool, const nb::list&>(),
+           nb::keep_alive<1, 2>())
       .def("call", &Shortcut::call, nb::arg(), nb::arg().none())
       .def("submit", &Shortcut::submit, nb::arg(), nb::arg().none());
   nb::class_<Probe>(m, "Probe").def(nb::init<>()).def("table", &Probe::table).def("trace", &Probe::trace);

@@ -10,7 +10,7 @@ nb::object interned(const char* name) { return nb::steal(PyUnicode_InternFromStr
 }  // namespace
 
 Shortcut::Shortcut(const Session& session, Prepared prepared, RunOptions options, const nb::tuple& model,
-                   bool has_exact_ranks)
+                   bool has_exact_ranks, const nb::list& readers)
     : session_(session),
       prepared_(std::move(prepared)),
       options_(std::move(options)),
@@ -22,6 +22,7 @@ Shortcut::Shortcut(const Session& session, Prepared prepared, RunOptions options
       tensors_(interned("_tensors")),
       extents_(interned("_extents")),
       item_(interned("item")) {
+  for (const nb::handle read : readers) readings_.emplace_back(nb::borrow(read), read());
   const Entry entry = prepared_.entry();
   for (const nb::handle value : model) {
     slots_.push_back({entry.parameters()[slots_.size()].type, nb::borrow(value.type()),
@@ -62,6 +63,9 @@ std::optional<Argument> Shortcut::argument(const Slot& slot, nb::handle value, s
 
 std::optional<Run> Shortcut::start(const nb::tuple& values, nb::handle allocator, bool is_awaited) const try {
   if (values.size() != slots_.size()) return std::nullopt;
+  for (const auto& [read, earlier] : readings_) {
+    if (!read().is(earlier)) return std::nullopt;
+  }
   Arguments arguments;
   arguments.reserve(slots_.size());
   std::uintptr_t stream = 0;

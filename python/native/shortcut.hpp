@@ -10,8 +10,9 @@ namespace gyre::python {
 class Shortcut {
  public:
   /// `model` is that call's arguments. `stream` is not among the options. With `has_exact_ranks`, a flat parameter
-  /// takes only arrays of one axis.
-  Shortcut(const Session& session, Prepared prepared, RunOptions options, const nb::tuple& model, bool has_exact_ranks);
+  /// takes only arrays of one axis. `readers` are functions that must go on giving the very objects that they give now.
+  Shortcut(const Session& session, Prepared prepared, RunOptions options, const nb::tuple& model, bool has_exact_ranks,
+           const nb::list& readers);
 
   /// These give a run, or None. `allocator` is as for Session::with_allocator.
   [[nodiscard]] std::optional<Run> call(const nb::tuple& values, nb::handle allocator) const;
@@ -36,6 +37,7 @@ class Shortcut {
   RunOptions options_;
   bool has_exact_ranks_;
   std::vector<Slot> slots_;
+  std::vector<std::pair<nb::object, nb::object>> readings_;  ///< Each reader, and what it gave.
   nb::object native_, with_shape_, requires_grad_, is_neg_, tensors_, extents_, item_;  // Names of attributes.
   mutable nb::object raise_versions_,
       is_grad_enabled_;  ///< Each is found at its first use, since PyTorch may be absent.

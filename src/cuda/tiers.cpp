@@ -58,9 +58,12 @@ bool Compiled::interprets_next() const {
 
 std::optional<runtime::Interpreting> Compiled::weigh_tiers(const runtime::Forecast& forecast) {
   if (is_compiled(true)) return {};
-  const bool is_open = forecast.effort.is_open;
   const Seconds compiling = machine->compile_time();
-  const Seconds known = time_to_interpret(forecast.effort, backend.info.processors);
+  const bool may_be_long =
+      time_to_interpret(forecast.effort, backend.info.processors) > compiling * part_of_compile_time;
+  const passes::Effort& effort = may_be_long ? forecast.hopeful_effort : forecast.effort;
+  const bool is_open = effort.is_open;
+  const Seconds known = time_to_interpret(effort, backend.info.processors);
   const Seconds at_worst = is_open ? 2 * compiling : known;
   if (known > compiling * part_of_compile_time || (is_open && !forecast.can_restart) ||
       (forecast.time_left && at_worst > *forecast.time_left * part_of_time_out))

@@ -7,16 +7,17 @@ namespace gyre::runtime {
 Forecast Items::forecast() const {
   // Copying more would take as long as a small kernel takes to compile.
   constexpr std::uint64_t most_saved = 1U << 30;
-  Forecast forecast{.effort = {}, .time_left = Waiting::time_left()};
-  for (const Item& item : list) {
-    if (item.error) continue;
-    const passes::Effort own = prepared->effort(item.words);
-    passes::Effort& all = forecast.effort;
-    all = {all.operations + own.operations, std::max(all.longest_path, own.longest_path),
-           all.widest + std::max<double>(own.widest, passes::abi::map_threads), all.is_open || own.is_open};
-  }
-  forecast.can_restart = can_restart && written_bytes() <= most_saved;
-  return forecast;
+  const auto effort = [&](bool is_hopeful) {
+    passes::Effort all;
+    for (const Item& item : list) {
+      if (item.error) continue;
+      const passes::Effort own = prepared->effort(item.words, is_hopeful);
+      all = {all.operations + own.operations, std::max(all.longest_path, own.longest_path),
+             all.widest + std::max<double>(own.widest, passes::abi::map_threads), all.is_open || own.is_open};
+    }
+    return all;
+  };
+  return {effort(false), effort(true), Waiting::time_left(), can_restart && written_bytes() <= most_saved};
 }
 
 std::uint64_t Items::written_bytes() const {

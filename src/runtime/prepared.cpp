@@ -56,8 +56,8 @@ void Prepared::compile_ahead() {
   compiles_ahead_ = true;
 }
 
-passes::Effort Prepared::effort(std::span<const std::uint64_t> words) const {
-  return questions_ ? questions_->effort(words) : passes::Effort();
+passes::Effort Prepared::effort(std::span<const std::uint64_t> words, bool is_hopeful) const {
+  return questions_ ? questions_->effort(words, is_hopeful) : passes::Effort();
 }
 
 Prepared::Variant& Prepared::general() {

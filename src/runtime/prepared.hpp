@@ -25,7 +25,7 @@ class Prepared {
   void compile_ahead();
   /// Whether a run may be given to the interpreter while its variant has no machine code.
   [[nodiscard]] bool may_interpret() const { return core->options.tier == Tier::Auto && !compiles_ahead_; }
-  [[nodiscard]] passes::Effort effort(std::span<const std::uint64_t> words) const;
+  [[nodiscard]] passes::Effort effort(std::span<const std::uint64_t> words, bool is_hopeful) const;
 
   /// The one that is right for all arguments.
   Variant& general();

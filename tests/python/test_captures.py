@@ -152,6 +152,7 @@ def test_a_training_step_is_captured_whole(gpu):
     def gradient(gate):
         return torch.autograd.grad(gate(x * w, x).square().sum(), w)[0]
 
+    gradient(fused)  # If its autograd graph lived on, it would tie the capture to this stream.
     got, replay = library.captured(lambda: gradient(fused))
     for _ in range(2):
         x.normal_()

@@ -100,6 +100,17 @@ TEST_P(Tiers, WorkThatIsKnownToBeLongIsCompiled) {
   EXPECT_EQ(x[0], 15 + many_rounds());
 }
 
+TEST_P(Tiers, ALoopThatOnlyMayBeLongIsTried) {
+  const Module scanner = compile(R"(
+    kernel k(x: mut [u32]) for i in len(x) {
+      for j in 0..min(x[i], 1000000) { x[i] += j; }
+    })");
+  U32s x{4};
+  device.run(scanner["k"], x);
+  EXPECT_EQ(x[0], 10U);
+  EXPECT_EQ(device.counters().interpreted_launches, 1U);
+}
+
 TEST_P(Tiers, ALongLoopChangesOver) {
   for (const LoopStrategy loops : {LoopStrategy::Auto, LoopStrategy::Graph, LoopStrategy::Host}) {
     SCOPED_TRACE(name_of(loops));

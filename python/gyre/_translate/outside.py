@@ -105,17 +105,14 @@ class Guard(NamedTuple):
     """A constant that a translation has read."""
 
     read: Callable[[], Any]
-    unchanging: Any
-    """The value itself, unless it has a list in it, which can change in place."""
+    value: Any
     content: Any
+    can_change: bool
+    """In place, as a list can."""
 
-
-def all_hold(guards: list[Guard]) -> bool:
-    """Each call pays for this."""
-    for read, unchanging, content in guards:
-        if (now := read()) is not unchanging and _content_of(now) != content:
-            return False
-    return True
+    def holds(self) -> bool:
+        now = self.read()
+        return (now is self.value and not self.can_change) or _content_of(now) == self.content
 
 
 def _can_change(value: Any) -> bool:
@@ -176,8 +173,7 @@ class Outside:
 
     def read(self, key: object, name: str, read: Callable[[], Any]) -> Value:
         value = read()
-        # The list around a value that can change keeps it alive, and is never what `read` gives.
-        self.guards.setdefault(key, Guard(read, [value] if _can_change(value) else value, _content_of(value)))
+        self.guards.setdefault(key, Guard(read, value, _content_of(value), _can_change(value)))
         return self.constant(name, value)
 
     def constant(self, name: str, value: Any) -> Value:

@@ -77,13 +77,23 @@ class _Call:
                 "pass each tensor as an argument of its own, and all that come before it",
             )
 
-    def run(self) -> tuple[Any, ...]:
+    def run(self, is_differentiated: bool = False) -> tuple[Any, ...]:
         operator = self.operator
         if any(map(_traced.is_stand_in, self.args)):
             self.signature, results = _traced.run(operator.entry, self.args, self.kwargs, operator._registered)
+        elif is_differentiated:
+            # A run holds its tensors for a while, and must not keep their autograd graph alive too.
+            self.signature, results = _eager.run(operator.entry, _detached(self.args), self.kwargs)
+            return _detached(tuple(results))
         else:
             self.signature, results = _eager.run(operator.entry, self.args, self.kwargs)
         return tuple(results)
+
+
+def _detached(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A tensor that comes twice stays one."""
+    made = {id(value): value.detach() for value in values if isinstance(value, torch.Tensor)}
+    return type(values)([made.get(id(value), value) for value in values])
 
 
 def _holds_tensor(value: Any) -> bool:
@@ -94,7 +104,7 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, call: _Call, *tensors: Any) -> tuple[Any, ...]:
         versions = [tensor._version for tensor in tensors if tensor.requires_grad]
-        results = call.run()
+        results = call.run(is_differentiated=True)
         if versions != [tensor._version for tensor in tensors if tensor.requires_grad]:
             raise ArgumentError(
                 f"the operator `{call.operator.entry.name}` has written a tensor that needs a gradient",

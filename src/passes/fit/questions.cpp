@@ -249,7 +249,8 @@ class Asker {
                                           : program_.unknown(Type::U64);
       const bool is_open = program_.is_open(rounds);
       made_.repetitions_.push_back({repetition, is_open ? number(unknown_rounds) : rounds, is_open,
-                                    is_domain(op) || code_.code[at_].is_spread()});
+                                    is_domain(op) || code_.code[at_].is_spread(),
+                                    op == Op::For && is_in_kernel() && device_.any_varies(code_.operands(at_))});
       repetition = made_.repetitions_.size() - 1;
     }
     scopes_.push_back({at_, refinements_.size(), repetition});
@@ -442,7 +443,7 @@ double Questions::work(std::span<const std::uint64_t> words) const {
   return total;
 }
 
-Effort Questions::effort(std::span<const std::uint64_t> words) const {
+Effort Questions::effort(std::span<const std::uint64_t> words, bool is_hopeful) const {
   // A launch's threads must find their share and meet at its end.
   constexpr double operations_of_launch = 100;
   std::vector<Interval> intervals;
@@ -454,12 +455,13 @@ Effort Questions::effort(std::span<const std::uint64_t> words) const {
   Effort effort;
   for (std::size_t i = 0; i < repetitions_.size(); ++i) {
     const Repetition& own = repetitions_[i];
-    const double rounds = own.is_open ? 1 : most_of(intervals[own.rounds]);
+    const bool is_open = own.is_open || (is_hopeful && own.has_varying_range);
+    const double rounds = is_open ? 1 : most_of(intervals[own.rounds]);
     times[i] = {times[own.within].in_all * rounds, times[own.within].in_a_row * (own.is_parallel ? 1 : rounds)};
     effort.operations += times[i].in_all * own.operations;
     effort.longest_path += times[i].in_a_row * (own.operations + (own.is_parallel ? operations_of_launch : 0));
-    if (own.is_parallel) effort.widest = std::max(effort.widest, own.is_open ? INFINITY : rounds);
-    effort.is_open = effort.is_open || own.is_open;
+    if (own.is_parallel) effort.widest = std::max(effort.widest, is_open ? INFINITY : rounds);
+    effort.is_open = effort.is_open || is_open;
   }
   return effort;
 }

@@ -58,7 +58,8 @@ class Questions {
 
   /// About how many operations the kernels of a run with these arguments take.
   [[nodiscard]] double work(std::span<const std::uint64_t> words) const;
-  [[nodiscard]] Effort effort(std::span<const std::uint64_t> words) const;
+  /// A kernel's loop whose range varies counts with its longest or, if `is_hopeful`, as if only the data could tell.
+  [[nodiscard]] Effort effort(std::span<const std::uint64_t> words, bool is_hopeful) const;
   [[nodiscard]] Answers answer(std::span<const std::uint64_t> words) const;
 
   /// What they are about: the entry's body, simplified.
@@ -72,7 +73,7 @@ class Questions {
   struct Repetition {
     std::size_t within;  ///< The one around it. The first stands for the whole entry.
     IntervalProgram::Node rounds;
-    bool is_open = false, is_parallel = false;
+    bool is_open = false, is_parallel = false, has_varying_range = false;
     std::uint32_t operations = 0;          ///< Its own.
     std::uint32_t fitting_operations = 0;  ///< Those of them that are in a kernel which may be fitted.
   };
