@@ -19,7 +19,7 @@ import torch
 
 import gyre
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 WORKLOADS = Path(os.environ.get("GYRE_SHARED", HERE.parents[1] / "shared")) / "workloads"
 ROUNDS = 3
 Work = Callable[[], object]

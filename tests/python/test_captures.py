@@ -143,6 +143,7 @@ def test_a_functions_number_is_refused_by_name(gpu):
     assert total.sum() == 32
 
 
+@pytest.mark.filterwarnings("error:The AccumulateGrad")
 def test_a_training_step_is_captured_whole(gpu):
     library = Torch()
     torch = library.torch
@@ -152,7 +153,8 @@ def test_a_training_step_is_captured_whole(gpu):
     def gradient(gate):
         return torch.autograd.grad(gate(x * w, x).square().sum(), w)[0]
 
-    gradient(fused)  # If its autograd graph lived on, it would tie the capture to this stream.
+    for _ in range(20):
+        gradient(fused)  # If an autograd graph lived on, it would tie the capture to this stream.
     got, replay = library.captured(lambda: gradient(fused))
     for _ in range(2):
         x.normal_()

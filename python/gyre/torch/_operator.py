@@ -81,19 +81,17 @@ class _Call:
         operator = self.operator
         if any(map(_traced.is_stand_in, self.args)):
             self.signature, results = _traced.run(operator.entry, self.args, self.kwargs, operator._registered)
-        elif is_differentiated:
-            # A run holds its tensors for a while, and must not keep their autograd graph alive too.
-            self.signature, results = _eager.run(operator.entry, _detached(self.args), self.kwargs)
-            return _detached(tuple(results))
         else:
-            self.signature, results = _eager.run(operator.entry, self.args, self.kwargs)
+            self.signature, results = _eager.run(operator.entry, _detached(self.args), self.kwargs)
+            if is_differentiated:
+                results = [result.detach() for result in results]
         return tuple(results)
 
 
 def _detached(values: tuple[Any, ...]) -> tuple[Any, ...]:
-    """A tensor that comes twice stays one."""
-    made = {id(value): value.detach() for value in values if isinstance(value, torch.Tensor)}
-    return type(values)([made.get(id(value), value) for value in values])
+    """A run holds its tensors for a while, and must not keep their graph alive too. One that comes twice stays one."""
+    made = {id(value): value.detach() for value in values if getattr(value, "requires_grad", False)}
+    return type(values)([made.get(id(value), value) for value in values]) if made else values
 
 
 def _holds_tensor(value: Any) -> bool:
