@@ -226,9 +226,12 @@ int run_and_report(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   const int status = run_and_report(argc, argv);
-  if (GYRE_HAS_SANITIZER) return status;  // It looks for leaks in an exit handler.
+#ifdef GYRE_HAS_SANITIZER
+  return status;  // It looks for leaks in an exit handler.
+#else
   // An ordinary exit would wait for what is being compiled in the background, which is of no use any more.
   std::cout.flush();
   static_cast<void>(std::fflush(nullptr));
   std::_Exit(status);
+#endif
 }

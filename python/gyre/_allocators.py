@@ -12,12 +12,13 @@ LIBRARIES = ("torch", "cupy")
 class Allocator:
     """For one call. It makes an array for each that may turn out to be a result, and holds them."""
 
-    __slots__ = ("_gpu", "_library", "_made")
+    __slots__ = ("_given", "_gpu", "_library", "_made")
 
     def __init__(self, library: str, gpu: int) -> None:
         self._library = sys.modules[library]
         self._gpu = gpu
         self._made: dict[int, Any] = {}
+        self._given: set[int] = set()
 
     def __call__(self, scalar: str, count: int) -> int:
         """Gives the address of a new array."""
@@ -35,12 +36,14 @@ class Allocator:
     def result(self, address: int, shape: tuple[int, ...]) -> Any:
         """None if the memory is not this allocator's."""
         array = self._made.get(address)
-        if array is None or array.shape == shape:
-            return array
+        if array is None:
+            return None
         if self._library.__name__ == "torch":
             # Not a view, since autograd lets nobody change a view that an operator has returned.
-            return array.new_empty(0).set_(array.untyped_storage(), 0, shape)
-        return array[: math.prod(shape)].reshape(shape)
+            own = array.new_empty(0).set_(array) if address in self._given else array
+            self._given.add(address)
+            return own.resize_(shape)
+        return array if array.shape == shape else array[: math.prod(shape)].reshape(shape)
 
 
 _TORCH_DTYPES: dict[str, Any] = {}

@@ -134,6 +134,8 @@ class Signature:
         self.has_unsigned_results = any(slot.signed_name for slot in self.results)
         self.allows_shortcut = True
         self.has_exact_ranks = False
+        self.gives_arguments = False
+        """Whether what a call gives depends on the very objects that it was passed."""
         arrays = [slot for slot in self.results if not slot.is_value]
         self._takes_allocator = bool(arrays) and all(slot.is_scalar for slot in arrays)
         self._compiled: weakref.WeakKeyDictionary[Device, Compiled] = weakref.WeakKeyDictionary()

@@ -37,9 +37,9 @@ class _Specialised(Signature):
         self._queues = [at for at, slot in enumerate(self.parameters) if slot.is_queue]
         parts = _parts(self.translation.returned)
         self._numbers = [(part.position, part.kind) for part in parts if isinstance(part, Result) and part.kind]
-        self._keeps_arguments = bool(self._queues) or any(isinstance(part, Argument) for part in parts)
+        self.gives_arguments = bool(self._queues) or any(isinstance(part, Argument) for part in parts)
         is_direct = all(isinstance(of, Kind | outside.ArrayType) for of in types)
-        self.allows_shortcut = is_direct and not (self._keeps_arguments or self.translation.constant_arrays)
+        self.allows_shortcut = is_direct and not (self.gives_arguments or self.translation.constant_arrays)
         self.has_exact_ranks = True
         self.writes_an_argument = any(slot.is_written for slot in self.parameters)
         for slot in self.parameters:
@@ -58,12 +58,12 @@ class _Specialised(Signature):
 
     def arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], needs: Needs) -> Values:
         given = self.given(args, kwargs)
-        if self._keeps_arguments:
+        if self.gives_arguments:
             needs.arguments.append(given)
         return super().arguments(given, {}, needs)
 
     def outcome(self, values: list[Any], needs: Needs, item: int = 0) -> Any:
-        given = needs.arguments[item] if self._keeps_arguments else ()
+        given = needs.arguments[item] if self.gives_arguments else ()
         for at, left in zip(reversed(self._queues), reversed(values), strict=False):
             given[at]._replace_waiting(left)
         for at, kind in self._numbers:

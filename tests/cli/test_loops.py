@@ -23,9 +23,10 @@ def data(name):
 
 
 def result(gyre, device, entry, graph, *words):
-    """The result of one of std.graph, which must have taken one wait."""
+    """The result of one of std.graph, which as machine code must have taken one wait."""
     done = gyre("run", "std.graph", entry, "--graph", data(graph), *words, "--device", device, "--json", "--stats")
-    assert [line.split()[-1] for line in done.stderr.splitlines() if line.startswith("waits")] == ["1"], done.stderr
+    waits = [line.split()[-1] for line in done.stderr.splitlines() if line.startswith("waits")]
+    assert waits == ["1"] or "interpreted_launches" in done.stderr, done.stderr
     return np.array(done.stdout[done.stdout.index("[") + 1 : done.stdout.index("]")].replace('"', "").split(","), float)
 
 

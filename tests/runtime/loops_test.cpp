@@ -73,7 +73,7 @@ TEST_P(Loops, ReportTheirProgress) {
 }
 
 TEST_P(Loops, TakeOneWaitWithinASliceAndNoNewCodeForNewArguments) {
-  const Device patient = reopened({.slice = 1000s});
+  const Device patient = reopened({.slice = 1000s, .tier = Tier::Compile});
   const Prepared count_to = patient.prepare(loop("count_to"));
   count_to.run(10, 10);
   patient.reset_counters();

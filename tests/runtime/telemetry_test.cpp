@@ -29,6 +29,7 @@ TEST_P(Telemetry, CountsUnpaddedBytesAndKeepsLevelsOverAReset) {
 }
 
 TEST_P(Telemetry, ProbesNestedPhasesAndEachStep) {
+  use_machine_code();
   device.run(step("add"), iota(1));
   const Probe probe;
   EXPECT_ERROR(Argument, "already on", Probe());

@@ -55,7 +55,8 @@ class Operator:
             results = _Differentiable.apply(call, *tensors)
         else:
             results = call.run()
-        return call.signature.arranged(results, call.signature.given(call.args, kwargs))
+        signature = call.signature
+        return signature.arranged(results, signature.given(call.args, kwargs) if signature.gives_arguments else ())
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
@@ -70,7 +71,7 @@ class _Call:
 
     def __init__(self, operator: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.operator, self.args, self.kwargs = operator, args, kwargs
-        if any(map(_holds_tensor, (*kwargs.values(), *(value for value in args if isinstance(value, tuple))))):
+        if any(map(_holds_tensor, [*kwargs.values(), *[value for value in args if isinstance(value, tuple)]])):
             raise ArgumentError(
                 f"the operator `{operator.entry.name}` was given a tensor within a tuple, or after an argument that "
                 "is left out",
