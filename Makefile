@@ -20,8 +20,8 @@ configure = cmake -S . -B $(1) -G Ninja -DGYRE_WERROR=$(WERROR) $(2) >/dev/null
 TEST_OPTIONS = -DGYRE_BUILD_TESTS=ON -DGYRE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON) $(if $(CUDA),-DGYRE_CUDA_INCLUDE=$(CUDA)/include)
 # Tests and fuzzers share this build, which is also the one that tries Clang.
 ASAN_OPTIONS = -DGYRE_BUILD_TESTS=ON -DCMAKE_CXX_COMPILER=clang++-19 -DGYRE_SANITIZE=address,undefined,fuzzer-no-link
-# The simulated GPU is slow under a sanitizer, so there it runs only the tests of stopping and of borrowed memory.
-FEW_SIMULATED = --gtest_filter='-Simulated/Loops*:Simulated/Batches*:Simulated/Sequences*'
+# The simulated GPU is slow under a sanitizer, so there it runs only the quicker tests of stopping, tiers and borrowing.
+FEW_SIMULATED = --gtest_filter='-Simulated/Loops*:Simulated/Batches*:Simulated/Sequences*:*AtRandom*_interpreted:*ALongLoopChangesOver*'
 FUZZ_SECONDS ?= 5
 SUITES = suite-compiler-0 suite-compiler-1 suite-runtime suite-cli suite-python suite-released
 SIDE_BY_SIDE = --no-print-directory --output-sync=target --jobs=$(shell nproc)

@@ -15,7 +15,7 @@ from gyre._translate.values import Kind
 from gyre.device import Device, as_device
 from gyre.errors import ArgumentError
 from gyre.program import Entry
-from gyre.run import Run, Settings
+from gyre.run import Settings
 
 # How many translations of a function stay ready to call.
 _MOST_KEPT = 64

@@ -134,7 +134,13 @@ TEST_P(Stopping, EndsFortyLoopsAtOnce) {
   std::vector<Buffer<u32>> buffers;
   std::vector<gyre::Run> runs;
   for (int run = 0; run < 40; ++run) buffers.push_back(device.allocate<u32>(GetParam() == "cuda" ? 2'000'000 : 10));
-  for (const Buffer<u32>& buffer : buffers) runs.push_back(forever.submit({.timeout = 50ms}, buffer));
+  for (const Buffer<u32>& buffer : buffers) {
+    try {
+      runs.push_back(forever.submit({.timeout = 50ms}, buffer));
+    } catch (const Error& error) {  // On a slow host, the time can pass while the interpreter's memory is taken.
+      EXPECT_EQ(error.kind, ErrorKind::Timeout);
+    }
+  }
   for (const gyre::Run& run : runs) EXPECT_ERROR(Timeout, "time-out", run.wait());
   add.run(x);
   EXPECT_EQ(x.download(), (U32s{2, 3, 4}));
