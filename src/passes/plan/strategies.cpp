@@ -19,8 +19,7 @@ constexpr std::uint32_t most_persistent_operations = 4000;
 /// What a loop holds that bears on how it can run.
 struct Content {
   Content(const Function& flat, const Structure& structure, std::uint32_t loop)
-      : operations(structure.regions.end(loop) - loop),
-        is_bounded(flat.ops[loop] == Op::For && !structure.device.any_varies(flat.operands(loop))) {
+      : operations(structure.regions.end(loop) - loop) {
     for (std::uint32_t at = loop; at < structure.regions.end(loop); ++at) {
       const Inst& inst = flat.code[at];
       if (inst.op == Op::Groups) lanes.insert(inst.immediate);
@@ -35,7 +34,6 @@ struct Content {
   }
 
   std::uint32_t operations;
-  bool is_bounded;  ///< The host knows its most rounds.
   std::set<std::uint64_t> lanes;
   std::size_t shared_bytes = 0, exchange_bytes = shared_layout::persistent_board;
   bool has_foreign = false, has_tally = false, is_counted = true, has_large_step = false, has_unknown_size = false;
@@ -77,12 +75,8 @@ LoopChoice choose(const Content& content, const SplitOptions& options, Location 
   }
   if (content.is_counted && !content.has_tally)
     return {LoopStrategy::Host, "its count is known at submit, so all its rounds are queued ahead"};
-  const bool is_faster_apart =
-      content.has_large_step && !content.has_unknown_size && obstacle(LoopStrategy::Graph, content, options).empty();
-  // In a WHILE node, a kernel keeps its arguments in registers, which leaves room for fewer of its blocks.
-  if (is_faster_apart && content.is_bounded)
-    return {LoopStrategy::Host, "its steps are large, and its rounds are bounded and queued ahead"};
-  if (is_faster_apart) return {LoopStrategy::Graph, "its steps are large, and faster as kernels of their own"};
+  if (content.has_large_step && !content.has_unknown_size && obstacle(LoopStrategy::Graph, content, options).empty())
+    return {LoopStrategy::Graph, "its steps are large, and faster as kernels of their own"};
   const std::string not_persistent = obstacle(LoopStrategy::Persistent, content, options);
   if (not_persistent.empty())
     return {LoopStrategy::Persistent, "its steps fit in one kernel, where a barrier costs less than a launch"};
