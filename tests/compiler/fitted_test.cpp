@@ -101,6 +101,21 @@ TEST_P(Fitted, AReadThatALoopNeverReachesIsNotMadeBeforeIt) {
   EXPECT_EQ(y, wanted);
 }
 
+TEST_P(Fitted, WhatALoopABranchOrAnAtomicChangesIsReadAgain) {
+  const Prepared k = fitted(device, R"(
+    kernel k(rounds: [u32], x: mut [[u32; 4]]) for i in len(x) {
+      x[i][0] += 1;
+      for round in 0..rounds[i] { x[i][0] *= 3; }
+      if x[i][1] == 0 { x[i][1] = 5; }
+      x[i][2] = x[i][0] + x[i][1];
+      atomic_add(x[i][2], 100);
+      x[i][3] = x[i][2];
+    })");
+  std::vector<std::array<u32, 4>> x{{1, 0, 0, 0}, {2, 7, 0, 0}};
+  k.run(U32s{3, 0}, x);
+  EXPECT_EQ(x, (std::vector<std::array<u32, 4>>{{54, 5, 159, 159}, {3, 7, 110, 110}}));
+}
+
 TEST_P(Fitted, ARangeFromMemoryIsTestedAtItsEnds) {
   const Prepared k = fitted(device, R"(
     kernel k(ends: [u32], shift: u32, x: [u32], sum: mut [u32]) for i in 1 {

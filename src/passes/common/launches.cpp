@@ -30,4 +30,8 @@ Function address_launches(Function flat) {
   return keep_only(std::move(flat), is_kept);
 }
 
+bool is_only_read(const Function& flat, Value root) {
+  return flat.is(root, Op::Pointer) && !flat[flat.operand(root, 0)].footprint().is_written;
+}
+
 }  // namespace gyre::passes

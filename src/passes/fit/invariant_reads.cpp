@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ir/builder.hpp"
+#include "passes/common/launches.hpp"
 #include "passes/fit/fit.hpp"
 
 namespace gyre::passes {
@@ -42,11 +43,6 @@ class ReadHoister : Rewriter {
     const std::span<const Value> in = source.operands(read);
     return {in[0], in[1], in[2], source.code[read].access().displacement, source.code[read].type.kind()};
   }
-  [[nodiscard]] bool reads_unchanging(std::uint32_t at) const {
-    if (source.ops[at] != Op::Read) return false;
-    const Value root = source.operands(at)[0];
-    return source.is(root, Op::Pointer) && !source[source.operand(root, 0)].footprint().is_written;
-  }
 
   /// The reads that every round surely comes to and that give the same in each, and what their places are made from.
   /// `firsts` gets the first read of each place.
@@ -58,7 +54,7 @@ class ReadHoister : Rewriter {
     for (std::uint32_t at = loop + 1; at < regions_.end(loop) && !is_jump(source.ops[at]); ++at) {
       if (regions_.parent(at) != loop || !std::ranges::all_of(source.operands(at), is_same)) continue;
       if (is_pure(source.ops[at])) same.insert(at);
-      if (!reads_unchanging(at)) continue;
+      if (source.ops[at] != Op::Read || !is_only_read(source, source.operands(at)[0])) continue;
       if (!firsts.contains(place_of(at)) && (bytes += source.code[at].type.size()) > most_bytes) continue;
       firsts.try_emplace(place_of(at), at);
       same.insert(at);

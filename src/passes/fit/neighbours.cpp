@@ -2,6 +2,7 @@
 #include <tuple>
 
 #include "ir/builder.hpp"
+#include "passes/common/launches.hpp"
 #include "passes/fit/fit.hpp"
 
 namespace gyre::passes {
@@ -54,9 +55,7 @@ class Gatherer : Rewriter {
     return std::ranges::equal(source.operands(a).first(3), source.operands(b).first(3));
   }
 
-  [[nodiscard]] bool never_changes(Value root) const {
-    return source.is(root, Op::Pointer) && static_cast<Use>(source[root].immediate & 0xFF) == Use::Reads;
-  }
+  [[nodiscard]] bool never_changes(Value root) const { return is_only_read(source, root); }
 
   /// What is read from memory that never changes is good until the region that read it ends.
   void forget_reads(std::uint32_t at) {
