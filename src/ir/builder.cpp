@@ -66,7 +66,10 @@ void Builder::give_name(Value value, std::string_view name) {
 
 std::uint32_t Builder::callee(const FunctionPtr& callee) {
   const auto [entry, added] = callees_.try_emplace(callee.get(), function.callees.size());
-  if (added) function.callees.push_back(callee);
+  if (added) {
+    function.callees.push_back(callee);
+    first_calls_.push_back(function.size());
+  }
   return entry->second;
 }
 
@@ -186,6 +189,11 @@ void Builder::truncate(std::uint32_t size) {
   function.operand_pool.resize(function.code[size].first_operand);
   function.code.resize(size);
   function.ops.resize(size);
+  // A callee that nothing calls any more would still be printed with the function.
+  for (; !first_calls_.empty() && first_calls_.back() >= size; first_calls_.pop_back()) {
+    callees_.erase(function.callees.back().get());
+    function.callees.pop_back();
+  }
 }
 
 Function with_parameters_first(const Function& draft) {

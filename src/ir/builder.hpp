@@ -147,6 +147,7 @@ class Builder {
 
   PositionIndex constants_;
   std::unordered_map<const Function*, std::uint32_t> callees_;
+  std::vector<std::uint32_t> first_calls_;  ///< Where each of those is first called.
 };
 
 /// The same source function, with all its parameters before its other code.
