@@ -47,6 +47,7 @@ FIRST_CALLS += ["a formula in f32", "a formula in f64", "500 gathers"]
 LONG_CALLS = ["bfs on the grid", "conjugate gradient", "a sort of 2^28", "3-D heat"]
 LATER_CALLS = ["sort", "a formula in f32", "conjugate gradient"]
 IN_PYTHON = ["heat 512", "N-body 65536", "k-means 1048576", "deep BFS", "random BFS"]
+TRAINING = [f"training step {tokens}{way}" for tokens in (8192, 2048) for way in ("", ", captured")]
 COPY = Target(0.95, True, "copy", "copy 1 GiB" + RATE)
 BARRIER = Target(1.25, False, "grid barrier", f", 132 blocks: .* grid barrier {NUMBER}")
 RMAT = f"^RMAT.* host-driven {NUMBER} ms; drained on the device {NUMBER}"
@@ -129,7 +130,7 @@ TARGETS: dict[str, Target | list[Target]] = {
     **{f"{name} in Python": Target(1.05, False, f"{name} in text", is_rival=False) for name in IN_PYTHON},
     "settle": Target(1 / 10, False, "numba-cuda's settle"),
     "first call of settle": Target(1 / 20, False, "numba-cuda's first call of settle"),
-    **{name: Target(1, False, f"PyTorch's {name}") for name in ("training step 2048", "training step 2048, captured")},
+    **{name: Target(1, False, f"PyTorch's {name}") for name in TRAINING},
 }
 
 
