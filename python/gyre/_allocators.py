@@ -1,5 +1,6 @@
 """Memory for results from the caller's own library, which knows in which stream it is safe to reuse."""
 
+import functools
 import math
 import sys
 from typing import Any
@@ -46,10 +47,6 @@ class Allocator:
         return array if array.shape == shape else array[: math.prod(shape)].reshape(shape)
 
 
-_TORCH_DTYPES: dict[str, Any] = {}
-
-
+@functools.cache
 def torch_dtype(scalar: str) -> Any:
-    if scalar not in _TORCH_DTYPES:
-        _TORCH_DTYPES[scalar] = getattr(sys.modules["torch"], dtype_of(scalar).name)
-    return _TORCH_DTYPES[scalar]
+    return getattr(sys.modules["torch"], dtype_of(scalar).name)

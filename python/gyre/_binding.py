@@ -149,7 +149,7 @@ class Signature:
 
     def arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], needs: Needs) -> Values:
         """What has no parameter becomes a 0, for the library to refuse in its own words."""
-        if "targets" in self.by_name and any(map(graph.is_graph, (*args, *kwargs.values()))):
+        if graph.is_passed(self.by_name, args, kwargs):
             args, kwargs = (), graph.spread_over(self.by_name, args, kwargs)
         values = [slot.argument(value, needs) for slot, value in zip(self.parameters, args, strict=False)]
         values += [0] * (len(args) - len(values))

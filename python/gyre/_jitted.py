@@ -105,7 +105,7 @@ class _Function:
     def in_order(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         if type(args) is _InOrder:
             return args
-        if "targets" in self._names and any(map(graph.is_graph, (*args, *kwargs.values()))):
+        if graph.is_passed(self._names, args, kwargs):
             args, kwargs = (), graph.spread_over(dict.fromkeys(self._names), args, kwargs)
         defaults = self.source.function.__defaults__ or ()
         missing = len(self._names) - len(args)

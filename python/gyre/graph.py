@@ -5,7 +5,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -98,6 +98,11 @@ def _of_networkx(source: Any, weight: str) -> Graph:
     targets = np.array([target for row in rows for target, _ in row], np.uint32)
     weights = np.array([size for row in rows for _, size in row], np.float64)
     return Graph(_offsets_of([len(row) for row in rows]), targets, weights, None if is_numbered else nodes)
+
+
+def is_passed(parameters: Container[str], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """Whether a call has a graph, and its entry has parameters that a graph can stand for."""
+    return "targets" in parameters and any(map(is_graph, (*args, *kwargs.values())))
 
 
 def spread_over(

@@ -335,7 +335,7 @@ class Entry:
         if not self._generics:
             return self._only_signature
         known = {name: _spelled(kwargs.pop(name)) for name in self._generics if name in kwargs}
-        if "targets" in dict(self._declared) and any(map(graph.is_graph, (*args, *kwargs.values()))):
+        if graph.is_passed(dict(self._declared), args, kwargs):
             args = ()  # The graph stands for several parameters, and takes the types that they have by default.
         given = [
             (generic, args[position] if position < len(args) else kwargs[name])

@@ -30,7 +30,7 @@ Compiled::Compiled(const runtime::Request& request, passes::SplitOptions options
       tier_(tier),
       interpreter_(std::move(interpreter)) {
   options.only_kernels = request.for_batches;
-  if (request.never_pauses) {
+  if (request.is_recorded) {
     options.slice_nanoseconds = std::chrono::nanoseconds(std::chrono::years(100)).count();
     options.is_recorded = true;
   }
@@ -72,8 +72,8 @@ bool Compiled::needs_host(std::span<const std::uint64_t> frame) const {
 
 std::optional<std::string> Compiled::why_not_recordable(std::span<const std::uint64_t> frame) {
   constexpr std::uint32_t most_nodes = 100'000;
+  const bool is_counted = std::ranges::count(plan.steps, Step::Loop, &Step::kind) == 0;
   for (const LoopChoice& loop : plan.loops) {
-    const bool is_counted = std::ranges::none_of(plan.steps, [](const Step& step) { return step.kind == Step::Loop; });
     if (loop.strategy == LoopStrategy::Graph || (loop.strategy == LoopStrategy::Host && !is_counted))
       return "a loop needs the host, since it is no persistent kernel: " + loop.describe();
   }

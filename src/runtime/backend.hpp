@@ -139,7 +139,7 @@ struct Request {
   // Only for a GPU.
   const passes::Fit* fit = nullptr;
   const ir::Function* simplified = nullptr;
-  bool never_pauses = false;
+  bool is_recorded = false;
 };
 
 class Backend {

@@ -40,11 +40,11 @@ Prepared::Prepared(std::shared_ptr<Core> core, std::shared_ptr<const Entry> entr
   this->core->meters.parameter_bytes += bytes.size();
 }
 
-Prepared::Variant Prepared::plan(bool for_batches, const passes::Fit* fit, bool never_pauses) {
+Prepared::Variant Prepared::plan(bool for_batches, const passes::Fit* fit, bool is_recorded) {
   core->require_usable();
   const StandardFloats floats;
   Variant made{core->backend->compile({entry->lowered, for_batches, entry->prebuilt, fit,
-                                       questions_ ? &questions_->code() : nullptr, never_pauses}),
+                                       questions_ ? &questions_->code() : nullptr, is_recorded}),
                nullptr};
   made.prologue = std::make_unique<Prologue>(made.executable->plan.prologue, entry->lowered);
   if (fit != nullptr) made.assumed = fit->answers;

@@ -45,7 +45,7 @@ class Prepared {
   /// Arguments that keep changing must not keep the compiler busy.
   static constexpr std::size_t most_fitted = 8;
 
-  Variant plan(bool for_batches, const passes::Fit* fit = nullptr, bool never_pauses = false);
+  Variant plan(bool for_batches, const passes::Fit* fit = nullptr, bool is_recorded = false);
   Variant* find_fitted(const passes::Answers& answers, bool is_large);
 
   std::optional<passes::Questions> questions_;  ///< On a GPU.

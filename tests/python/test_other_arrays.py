@@ -9,19 +9,12 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sparse
 from test_jit import search
+from test_jit_entries import total
 from test_libraries import imported
 
 import gyre
 
 UNREACHED = 2**32 - 1
-
-
-@gyre.jit
-def total(x):
-    sum = 0
-    for i in gyre.parallel(len(x)):
-        sum += x[i]
-    return sum
 
 
 COLUMNS = {

@@ -55,8 +55,6 @@ class Gatherer : Rewriter {
     return std::ranges::equal(source.operands(a).first(3), source.operands(b).first(3));
   }
 
-  [[nodiscard]] bool never_changes(Value root) const { return is_only_read(source, root); }
-
   /// What is read from memory that never changes is good until the region that read it ends.
   void forget_reads(std::uint32_t at) {
     const bool ends_region = source.ops[at] == Op::Else || source.ops[at] == Op::End;
@@ -64,7 +62,7 @@ class Gatherer : Rewriter {
     std::erase_if(read_, [&](const auto& known) {
       const std::uint32_t region = regions_.parent(known.second.at);
       const bool is_left = ends_region && (regions_.end(region) == at || regions_.middle(region) == at);
-      return is_left || !never_changes(root_of(known.second.at));
+      return is_left || !is_only_read(source, root_of(known.second.at));
     });
   }
 
@@ -85,7 +83,7 @@ class Gatherer : Rewriter {
                                    ? std::min(source.size(), first + farthest_neighbour)
                                    : first;
     const auto stops_read = [&](Op op) {
-      return ends_straight_code(op) && !(op == Op::Update && never_changes(root_of(first)));
+      return ends_straight_code(op) && !(op == Op::Update && is_only_read(source, root_of(first)));
     };
     for (std::uint32_t at = first + 1; at < stop && !stops_read(source.ops[at]); ++at) {
       if (source.ops[at] == Op::Write && root_of(at) == root_of(first)) break;
