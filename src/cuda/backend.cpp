@@ -73,9 +73,7 @@ class Gpu final : public runtime::Backend {
                        std::chrono::duration_cast<std::chrono::nanoseconds>(options.slice).count()),
                    .shared_bytes = library_->most_shared} {
     const Context::Scope scope(context_);
-    if (driver.streams_ahead == 0 || context_.traffic->is_busy(context_)) return;
-    while (spare_streams_.size() < driver.streams_ahead) spare_streams_.emplace_back(context_);
-    if (tier_ != Tier::Compile) static_cast<void>(interpreter_->if_built());
+    if (make_spare_streams() && tier_ != Tier::Compile) static_cast<void>(interpreter_->if_built());
   }
   ~Gpu() override { library_->disk.flush(); }
   Gpu(const Gpu&) = delete;
@@ -106,7 +104,7 @@ class Gpu final : public runtime::Backend {
   }
   /// This cannot be put off, since the caller may free the memory next, and another allocation take its addresses.
   void unpin(void* memory) noexcept override {
-    const Turns::Turn lull = context_.try_lull();
+    const Traffic::Lull lull = context_.try_lull();
     context_.release("pinned memory", [&] { return context_.driver.cuMemHostUnregister(memory); });
   }
 
@@ -187,6 +185,14 @@ class Gpu final : public runtime::Backend {
 
  private:
   static constexpr int first_with_while_nodes = 12040;
+
+  /// Creating a stream can wait for a running kernel, so this is done only on an idle GPU. Says whether it was.
+  bool make_spare_streams() {
+    if (context_.driver.streams_ahead == 0) return false;
+    const std::optional<Traffic::Lull> lull = context_.traffic->lull_if_idle(context_);
+    while (lull && spare_streams_.size() < context_.driver.streams_ahead) spare_streams_.emplace_back(context_);
+    return lull.has_value();
+  }
 
   std::shared_ptr<LoadedKernel> scout() {
     return scout_.get(true, [&] {

@@ -55,15 +55,15 @@ void Context::call_in_lull(std::string_view what, std::function<void()> calls) c
     std::function<void()> calls;
 
     void operator()() const {
-      const Turns::Turn lull = context->traffic->await_lull(*context);
+      const Traffic::Lull lull = context->traffic->await_lull(*context);
       calls();
     }
   };
   runtime::run_aside(what, Task{shared_from_this(), std::move(calls)});
 }
 
-Turns::Turn Context::try_lull() const noexcept {
-  Turns::Turn lull;
+Traffic::Lull Context::try_lull() const noexcept {
+  Traffic::Lull lull;
   release("memory", [&] {
     lull = traffic->await_lull(*this);
     return success;

@@ -57,12 +57,19 @@ class Context : public std::enable_shared_from_this<Context> {
     driver.check((driver.*function)(arguments...), action);
   }
 
+  /// As `call`, for one that starts kernels. It waits for the end of a lull.
+  template <class... Arguments>
+  void launch(Arguments... arguments) const {
+    const LaunchGate::Ticket under_way = traffic->gate.pass();
+    call(arguments...);
+  }
+
   /// Makes calls that block beside a running kernel, in a lull. `calls` must own all that it uses, since it may
   /// outlive this call if the thread's Patience ends.
   void call_in_lull(std::string_view what, std::function<void()> calls) const;
 
   /// For a release, which must be made even if the wait for a lull fails.
-  [[nodiscard]] Turns::Turn try_lull() const noexcept;
+  [[nodiscard]] Traffic::Lull try_lull() const noexcept;
 
   /// Without waiting.
   [[nodiscard]] bool has_ended(CUstream_st* stream) const;

@@ -28,16 +28,17 @@ KernelNode node_of(const Launch& launch) {
 void Launch::queue(const Context& context, CUstream_st* stream) const {
   constexpr std::string_view action = "launch a kernel";
   if (is_cooperative) {
-    context.call(action, &Driver::cuLaunchCooperativeKernel, function, blocks, items, 1U, threads, 1U, 1U, shared_bytes,
-                 stream, pointers_to(arguments));
+    context.launch(action, &Driver::cuLaunchCooperativeKernel, function, blocks, items, 1U, threads, 1U, 1U,
+                   shared_bytes, stream, pointers_to(arguments));
   } else {
-    context.call(action, &Driver::cuLaunchKernel, function, blocks, items, 1U, threads, 1U, 1U, shared_bytes, stream,
-                 pointers_to(arguments), nullptr);
+    context.launch(action, &Driver::cuLaunchKernel, function, blocks, items, 1U, threads, 1U, 1U, shared_bytes, stream,
+                   pointers_to(arguments), nullptr);
   }
 }
 
 void Launch::queue_as_fits(const Context& context, CUstream_st* stream) {
   const Context::Scope scope(context);
+  const LaunchGate::Ticket under_way = context.traffic->gate.pass();
   for (;; blocks /= 2) {
     const Status status = context.driver.cuLaunchCooperativeKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes,
                                                                    stream, pointers_to(arguments));
@@ -77,7 +78,7 @@ void Chain::update(std::span<const Launch> launches) {
 }
 
 void Chain::queue(CUstream_st* stream) const {
-  context_.call("launch a graph", &Driver::cuGraphLaunch, executable_.get(), stream);
+  context_.launch("launch a graph", &Driver::cuGraphLaunch, executable_.get(), stream);
 }
 
 }  // namespace gyre::cuda

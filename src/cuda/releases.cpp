@@ -1,6 +1,6 @@
 #include "cuda/releases.hpp"
 
-#include <utility>
+#include <optional>
 
 #include "cuda/context.hpp"
 #include "support/threads.hpp"
@@ -8,9 +8,11 @@
 namespace gyre::cuda {
 
 void Releases::make(std::string_view what, const std::function<Status()>& call, std::uint64_t bytes) noexcept {
+  std::optional<Traffic::Lull> lull;
   bool is_put_off = false;
   context_.release(what, [&] {
-    if (are_done() && !context_.traffic->is_busy(context_)) return success;
+    if (are_done()) lull = context_.traffic->lull_if_idle(context_);
+    if (lull) return success;
     const std::scoped_lock lock(mutex_);
     if (put_off_.empty()) run_in_background([context = context_.shared_from_this()] { context->releases.catch_up(); });
     put_off_.push_back({what, call, bytes});
@@ -31,7 +33,7 @@ void Releases::catch_up() noexcept {
   while (!put_off_.empty()) {
     const std::deque<Call> calls = put_off_;
     lock.unlock();
-    const Turns::Turn lull = context_.try_lull();
+    const Traffic::Lull lull = context_.try_lull();
     for (const Call& call : calls) {
       context_.release(call.what, call.make);
       bytes_put_off_ -= call.bytes;

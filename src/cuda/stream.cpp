@@ -115,6 +115,7 @@ void Stream::enter_foreign(void* stream) {
   constexpr std::uint64_t per_thread = 2;
   const bool is_default = runtime::address_of(stream) <= per_thread;
   foreign_ = is_default ? runtime::pointer_to<CUstream_st>(legacy) : static_cast<CUstream_st*>(stream);
+  context_.traffic->add(foreign_);
 }
 
 void Stream::leave_foreign() {
@@ -123,7 +124,9 @@ void Stream::leave_foreign() {
   try {
     end_ = record_order(stream);
     if (foreign_end_ == nullptr) context_.traffic->add(foreign_end_ = end_);
+    context_.traffic->remove(stream);
   } catch (const Error&) {
+    context_.traffic->remove(stream);
     context_.call("wait for the caller's stream", &Driver::cuStreamSynchronize, stream);
     throw;
   }

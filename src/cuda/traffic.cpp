@@ -1,13 +1,29 @@
 #include "cuda/traffic.hpp"
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <string_view>
+#include <thread>
+#include <utility>
 
 #include "cuda/context.hpp"
 #include "runtime/waiting.hpp"
 
 namespace gyre::cuda {
+namespace {
+
+/// As runtime::poll, but for a thread that has closed the gate. It does not ask the thread's Patience, whose check may
+/// run a signal's handler that launches a kernel, and so would wait for this very thread.
+bool holds_by(Clock::time_point deadline, const std::function<bool()>& holds) {
+  for (const Clock::time_point began = Clock::now(); !holds();) {
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(runtime::pause_between_looks(runtime::Pace::Relaxed, Clock::now() - began));
+  }
+  return true;
+}
+
+}  // namespace
 
 /// The work that was unfinished at one moment.
 class Traffic::Backlog {
@@ -65,29 +81,40 @@ void Traffic::add(CUevent_st* event) {
 
 void Traffic::remove(CUstream_st* stream, CUevent_st* event) noexcept {
   const std::scoped_lock lock(mutex_);
-  streams_.erase(stream);
+  streams_.extract(stream);
   events_.erase(event);
 }
 
-bool Traffic::is_busy(const Context& context) { return !Backlog(*this, context).has_ended(); }
+std::optional<Traffic::Lull> Traffic::lull_if_idle(const Context& context) {
+  Lull lull{.closed = gate.close()};
+  if (gate.has_launch_under_way() || !Backlog(*this, context).has_ended()) return std::nullopt;
+  return lull;
+}
 
-Turns::Turn Traffic::await_lull(const Context& context) {
+Traffic::Lull Traffic::await_lull(const Context& context) {
   constexpr std::string_view what = "the GPU's running kernels";
   // The pause doubles, so that a steady flow of long kernels cannot put the lull off for ever.
   for (std::chrono::milliseconds pause(50);; pause *= 2) {
-    Turns::Turn turn;
+    Lull lull;
     {
       const runtime::Waiting waiting;
-      turn = turns.take_next(2 * pause, [&] {
+      lull.turn = turns.take_next(2 * pause, [&] {
         waiting.check(what);
         return false;
       });
     }
-    Backlog backlog(*this, context);
-    const auto has_ended = [&] { return backlog.has_ended(); };
-    if (runtime::poll(what, runtime::Pace::Relaxed, has_ended, Clock::now() + pause)) return turn;
-    // Some kernel is a long one. The loops go on beside it until it has ended.
-    turn.reset();
+    const Clock::time_point deadline = Clock::now() + pause;
+    std::optional<Backlog> backlog(std::in_place, *this, context);
+    const auto has_ended = [&] { return backlog->has_ended(); };
+    // The gate stays open at first, so that a long kernel which is running already holds up no launch.
+    if (runtime::poll(what, runtime::Pace::Relaxed, has_ended, deadline)) {
+      lull.closed = gate.close();
+      const bool is_all_launched = holds_by(deadline, [&] { return !gate.has_launch_under_way(); });
+      backlog.emplace(*this, context);
+      if (is_all_launched && holds_by(deadline, has_ended)) return lull;
+    }
+    // Some kernel is a long one. Loops and launches go on beside it until it has ended.
+    lull = {};
     runtime::poll(what, runtime::Pace::Relaxed, has_ended);
   }
 }

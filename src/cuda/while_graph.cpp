@@ -74,7 +74,7 @@ WhileGraph::WhileGraph(const Context& context, const Conditioner& conditioner, B
 }
 
 void WhileGraph::queue(CUstream_st* stream) const {
-  context_.call("launch a graph", &Driver::cuGraphLaunch, executable_.get(), stream);
+  context_.launch("launch a graph", &Driver::cuGraphLaunch, executable_.get(), stream);
 }
 
 }  // namespace gyre::cuda

@@ -1,4 +1,5 @@
 // Gyre beside other libraries that fill the GPU, get stuck in the driver, or capture graphs.
+#include <functional>
 #include <future>
 #include <mutex>
 #include <string>
@@ -28,6 +29,18 @@ class Neighbours : public testing::Test {
   }
   /// Fails the test if it has waited for the GPU to be emptied.
   void empty_the_gpu() { EXPECT_TRUE(fake.is_full.exchange(false)); }
+
+  /// `action` makes a call that would wait for a running kernel. Tries to start one just before that call begins.
+  void expect_no_launch_ahead_of(const std::string& call, const std::function<void()>& action) {
+    add.run(x);
+    fake.hold(call);
+    const std::future<void> acting = std::async(std::launch::async, action);
+    EXPECT_TRUE(eventually([&] { return fake.calls_held == 1; })) << call;
+    std::future<gyre::Run> launching = std::async(std::launch::async, [&] { return add.submit(x); });
+    EXPECT_EQ(launching.wait_for(100ms), std::future_status::timeout) << call;
+    fake.hold("");
+    launching.get().wait();
+  }
 
   FakeDriver fake;
   const Device device = FakeDriver::open();
@@ -110,6 +123,62 @@ TEST_F(Neighbours, AreNotHeldUpByALoadOrAFreeThatMustWait) {
     const std::scoped_lock lock(fake.mutex);
     return fake.contexts == 1 && fake.count["cuModuleUnload"] >= 1 && fake.count["cuMemFree"] >= 2;
   }));
+}
+
+TEST_F(Neighbours, StartNoKernelAheadOfACallThatWouldWaitForIt) {
+  std::optional<Prepared> triple;
+  std::optional<Device> second;
+  static_cast<void>(device.allocate<u32>(100'000));
+  expect_no_launch_ahead_of("cuMemFree", [&] { device.trim(); });
+  fake.streams_ahead = 4;
+  expect_no_launch_ahead_of("cuStreamCreate", [&] { second = FakeDriver::open(); });
+  expect_no_launch_ahead_of("cuModuleLoadData", [&] { triple = second->prepare(step("triple")); });
+  second.reset();
+  expect_no_launch_ahead_of("cuModuleUnload", [&] { triple.reset(); });
+}
+
+TEST_F(Neighbours, StartNoKernelAheadOfAFreeThatWasPutOff) {
+  const Buffer<u32> y = device.allocate<u32>(1);
+  static_cast<void>(device.allocate<u32>(100'000));
+  expect_no_launch_ahead_of("cuMemFree", [&] {
+    fake.is_full = true;
+    const gyre::Run running = add.submit(y);
+    device.trim();
+    empty_the_gpu();
+    running.wait();
+  });
+}
+
+TEST_F(Neighbours, GoOnLaunchingWhenALongKernelStartsAsALoadIsAboutTo) {
+  const Buffer<u32> y = device.allocate<u32>(1);
+  add.run(x);
+  fake.hold("cuLaunchKernel");
+  std::future<gyre::Run> long_one = std::async(std::launch::async, [&] { return add.submit(x); });
+  EXPECT_TRUE(eventually([&] { return fake.calls_held == 1; }));
+  std::future<Prepared> loading = std::async(std::launch::async, [&] { return device.prepare(step("triple")); });
+  EXPECT_EQ(loading.wait_for(100ms), std::future_status::timeout);
+  fake.is_full = true;
+  fake.hold("");
+  const gyre::Run beside = add.submit(y);
+  EXPECT_EQ(fake.blocked_calls, 0U);
+  empty_the_gpu();
+  long_one.get().wait();
+  loading.get().run(y);
+}
+
+TEST_F(Neighbours, AreNotHeldUpByAFreeBesideALoopInTheCallersStream) {
+  const Prepared count_to = device.prepare(step("count_to"));
+  const Buffer<u32> y = device.allocate<u32>(1);
+  static_cast<void>(device.allocate<u32>(100'000));
+  const RunOptions options{.stream = fake.foreign_stream()};
+  fake.hold("cuStreamSynchronize");
+  const std::future<void> looping = std::async(std::launch::async, [&] { count_to.run(options, y, 5); });
+  EXPECT_TRUE(eventually([&] { return fake.calls_held == 1; }));
+  fake.is_full = true;
+  device.trim();
+  EXPECT_EQ(fake.blocked_calls, 0U);
+  empty_the_gpu();
+  fake.hold("");
 }
 
 TEST_F(Neighbours, DoNotLetFreesThatWerePutOffBreakTheBudget) {

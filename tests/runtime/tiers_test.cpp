@@ -213,7 +213,7 @@ class NewMachine : public testing::Test {
     if (forced_tier() != Tier::Compile) GTEST_SKIP() << "GYRE_TIER leaves no choice to test";
   }
   void TearDown() override {
-    driver.holds_compiler = false;
+    driver.hold("");
     const auto is_all_released = [&] {
       const std::scoped_lock lock(driver.mutex);
       return driver.live_handles() == 0;
@@ -247,23 +247,23 @@ TEST_F(NewMachine, NeverBuildsTheInterpreterIfToldToCompile) {
 TEST_F(NewMachine, GoesOnInterpretingAndClosesWhileTheCompilerIsBusy) {
   const Device device = FakeDriver::open();
   device.warm();
-  driver.holds_compiler = true;
+  driver.hold("cuLinkAddData");
   for (int run = 0; run < 10; ++run) device.run(module["bump"], x);
   EXPECT_EQ(x[0], 11U);
   EXPECT_EQ(device.counters().interpreted_launches, 10U);
-  EXPECT_TRUE(eventually([&] { return driver.compilers_held == 1; }));
+  EXPECT_TRUE(eventually([&] { return driver.calls_held == 1; }));
 }
 
 TEST_F(NewMachine, AnInterruptionEndsTheWaitForTheCompilerAndATimeOutDoesNot) {
   const Device device = FakeDriver::open({.tier = Tier::Compile});
-  driver.holds_compiler = true;
+  driver.hold("cuLinkAddData");
   {
-    const Patience patience(std::nullopt, [&] { return driver.compilers_held == 1; });
+    const Patience patience(std::nullopt, [&] { return driver.calls_held == 1; });
     EXPECT_ERROR(Cancelled, "the compiler", device.run(module["triple"], x));
   }
   int questions = 0;
   const Patience patience(0.05s, [&] {
-    driver.holds_compiler = ++questions < 10;  // They come 20 ms apart.
+    if (++questions == 10) driver.hold("");  // They come 20 ms apart.
     return false;
   });
   static_cast<void>(device.prepare(module["triple"]));

@@ -39,6 +39,7 @@ inline void destroy(void* handle) {
 /// The start of the allocation that holds all these bytes, or 0.
 std::uint64_t allocation_at(std::uint64_t address, std::size_t bytes);
 void enqueue(CUstream_st* stream, FakeDriver::Work work);
+void wait_while_held(const std::string& name);
 /// What a call does to the work and the captures of other threads.
 void disturb_neighbours(const std::string& name);
 /// Fills in the calls for modules, launches and graphs.
@@ -50,6 +51,7 @@ cuda::Status intercept(const std::string& name, Arguments... arguments) {
   ++fake->callers_waiting;
   const std::scoped_lock lock(fake->mutex);
   --fake->callers_waiting;
+  wait_while_held(name);
   ++fake->count[name];
   if (context_depth == 0 && !name.starts_with("cuDevice") && !name.starts_with("cuCtxPush"))
     misuse(name + " was called outside the context");

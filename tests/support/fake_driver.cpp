@@ -231,6 +231,22 @@ void enqueue(CUstream_st* stream, FakeDriver::Work work) {
   fake->busy.insert(&queue);
 }
 
+void FakeDriver::hold(const std::string& call) {
+  const std::scoped_lock lock(mutex);
+  held_call = call;
+}
+
+void wait_while_held(const std::string& name) {
+  if (name != fake->held_call) return;
+  ++fake->calls_held;
+  while (name == fake->held_call) {
+    fake->mutex.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    fake->mutex.lock();
+  }
+  --fake->calls_held;
+}
+
 void disturb_neighbours(const std::string& name) {
   const bool blocks = name.starts_with("cuModule") || name.starts_with("cuMemFree");
   const bool is_unsafe = blocks || name.ends_with("Alloc") || name.ends_with("Synchronize") || name.ends_with("Query");

@@ -64,10 +64,11 @@ class FakeDriver {
   unsigned most_cooperative_blocks = 4;
   std::size_t memory_limit = std::size_t{1} << 30;
 
-  std::atomic<bool> holds_compiler = false;  ///< Its compiler does not end meanwhile, but holds up no other call.
+  /// Until the next `hold`, calls of this name do not begin, and hold up no other call.
+  void hold(const std::string& call);
 
   // What a test reads.
-  std::atomic<int> compilers_held = 0;
+  std::atomic<int> calls_held = 0;
   std::size_t calls = 0;
   std::string failed_call;
   std::map<std::string, std::size_t> count;
@@ -94,6 +95,7 @@ class FakeDriver {
   std::vector<Work> recorded;
   std::vector<std::function<void()>> graph_destructors;
 
+  std::string held_call;
   std::recursive_mutex mutex;
   std::atomic<int> callers_waiting = 0;  ///< For the mutex.
   std::set<void*> handles;

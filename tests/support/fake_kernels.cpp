@@ -6,7 +6,6 @@
 #include <deque>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <unordered_map>
 
 #include "cuda/generate.hpp"
@@ -99,20 +98,10 @@ simulator::Chip& chip() {
   return *fake->chip;
 }
 
-void hold_compiler() {
-  if (!fake->holds_compiler) return;
-  ++fake->compilers_held;
-  fake->mutex.unlock();
-  while (fake->holds_compiler) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  fake->mutex.lock();
-  --fake->compilers_held;
-}
-
 void fake_modules(cuda::Driver& driver) {
   FAKE(cuLinkCreate,
        [](unsigned, int*, void**, CUlinkState_st** link) { *link = own<CUlinkState_st>(make(std::string())); });
   FAKE(cuLinkAddData, [](CUlinkState_st* link, int, void* ptx, std::size_t bytes, auto...) {
-    hold_compiler();
     use<std::string>(link).assign(static_cast<char*>(ptx), bytes);
   });
   FAKE(cuLinkComplete, [](CUlinkState_st* link, void** image, std::size_t* bytes) {
