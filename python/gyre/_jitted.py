@@ -112,13 +112,12 @@ class _Function:
         if self.is_positional and not kwargs and 0 <= missing <= len(defaults):
             return _InOrder(args + defaults[len(defaults) - missing :])
         try:
-            bound = self.source.signature.bind(*args, **kwargs)
+            given = self.source.bind(args, kwargs)
         except TypeError as mismatch:
             raise ArgumentError(
                 f"this call of `{self.name}` is wrong: {mismatch}", f"call it as {self.name}{self.source.signature}"
             ) from None
-        bound.apply_defaults()
-        return _InOrder(bound.arguments.values())
+        return _InOrder(given[name] if name in given else self.source.default_of(name) for name in self._names)
 
     def specialised(self, args: tuple[Any, ...]) -> _Specialised:
         types = tuple(map(outside.type_of, args, self._names))

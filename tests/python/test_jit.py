@@ -407,6 +407,21 @@ def test_an_int_wraps_and_a_float_error_is_a_value(device):
     assert (cube, inverse, math.isnan(root), logarithm) == (-(2**63), math.inf, True, -math.inf)
 
 
+def test_an_atomic_keeps_what_its_operand_did_to_the_element(device):
+    def bump(a):
+        a[0] += 1
+        return 10
+
+    @gyre.jit(device=device)
+    def count(a):
+        for _ in gyre.parallel(3):
+            a[0] += bump(a)
+
+    a = np.zeros(1, np.int32)
+    count(a)
+    assert a[0] == 33
+
+
 def test_a_bytearray_is_written_with_ints_that_fit(device):
     @gyre.jit
     def halve_or_not(data, by):

@@ -81,6 +81,45 @@ def test_a_changed_constant_compiles_anew(device, monkeypatch):
     assert x.numpy().tolist() == [715]
 
 
+def test_a_helpers_changed_defaults_or_code_compile_anew(device):
+    def digits(units=1, *, tens=2):
+        return 10 * tens + units
+
+    def reloaded(units=1, *, tens=2):
+        return 100 * tens + units
+
+    @gyre.jit
+    def store(x):
+        x[0] = digits()
+
+    x = device.zeros(1, "i64")
+
+    def stored():
+        store(x)
+        return x.numpy()[0]
+
+    assert [stored(), stored()] == [21, 21]
+    digits.__defaults__ = (3,)
+    assert stored() == 23
+    digits.__kwdefaults__["tens"] = 4
+    assert stored() == 43
+    digits.__code__ = reloaded.__code__
+    assert stored() == 403
+    digits.__defaults__ = None
+    with pytest.raises(gyre.CompileError, match="missing a required argument: 'units'"):
+        stored()
+
+
+def test_an_entrys_changed_defaults_hold_however_it_is_called(device):
+    def digits(hundreds, tens=2, *, units=3):
+        return 100 * hundreds + 10 * tens + units
+
+    entry = gyre.jit(digits, device=device)
+    assert [entry(1), entry(hundreds=1)] == [123, 123]
+    digits.__defaults__, digits.__kwdefaults__ = (4, 5), {"units": 6}
+    assert [entry(1), entry(hundreds=1), entry()] == [156, 156, 456]
+
+
 def test_buffers_of_other_types_and_shapes_take_no_wrong_shortcut(device):
     @gyre.jit
     def describe(x, n):

@@ -394,6 +394,8 @@ class Expressions(abc.ABC):
         if function is _plain.parallel or function in (enumerate, zip, reversed):
             refuse(f"`{name}` can only be what a `for` runs over", f"write `for ... in {name}(...)`")
         if is_users_function(function):
+            # A notebook's autoreload gives the same function new code.
+            self.outside.read((function, "__code__"), name, functools.partial(getattr, function, "__code__"))
             return self.inline(cx.source_of(function), args, kwargs, False)
         refuse(f"`{name}` cannot be called from a compiled function", "write its work as loops, or call it outside")
 

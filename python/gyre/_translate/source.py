@@ -8,7 +8,7 @@ import inspect
 import sys
 import types
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from gyre._translate.liveness import Liveness, assigned_names
@@ -79,6 +79,26 @@ class Source:
     @functools.cached_property
     def signature(self) -> inspect.Signature:
         return inspect.signature(self.function, follow_wrapped=False)
+
+    def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """What a call gives for each parameter that it does not leave to a default. Raises TypeError."""
+        given = self.signature.bind_partial(*args, **kwargs).arguments
+        for name, parameter in self.signature.parameters.items():
+            if parameter.kind == parameter.VAR_POSITIONAL:
+                given.setdefault(name, ())
+            elif name not in given and self.default_of(name) is UNDEFINED:
+                raise TypeError(f"missing a required argument: {name!r}")
+        return given
+
+    def default_of(self, name: str) -> Any:
+        """As it is now, since a function's defaults can be changed. UNDEFINED if there is none."""
+        code = self.function.__code__
+        positional = code.co_varnames[: code.co_argcount]
+        if name not in positional:
+            return (self.function.__kwdefaults__ or {}).get(name, UNDEFINED)
+        defaults = self.function.__defaults__ or ()
+        from_end = len(positional) - positional.index(name)
+        return defaults[-from_end] if from_end <= len(defaults) else UNDEFINED
 
     def place(self, node: ast.stmt | ast.expr) -> Place:
         text = self.lines[node.lineno - self.first_line].rstrip("\r\n")

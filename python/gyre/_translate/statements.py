@@ -259,17 +259,18 @@ class Statements(Expressions):
             refuse(f"`{name}` calls itself", "write it as a loop")
         if self._calls > _MOST_CALLS or len(self._callers) >= _DEEPEST_CALL:
             refuse(f"there are more than {_MOST_CALLS} calls, or they nest over {_DEEPEST_CALL} deep", "use loops")
+        if any(parameter.kind == parameter.VAR_KEYWORD for parameter in source.signature.parameters.values()):
+            refuse(f"`{name}` takes `**`, which cannot be compiled", "name each parameter")
         try:
-            bound = source.signature.bind(*args, **kwargs).arguments
+            bound = source.bind(args, kwargs)
         except TypeError as mismatch:
             refuse(f"this call of `{name}` is wrong: {mismatch}", f"call it as {name}{source.signature}")
         variables: dict[str, Held] = {}
-        for parameter in source.signature.parameters.values():
-            if parameter.kind == parameter.VAR_KEYWORD:
-                refuse(f"`{name}` takes `**`, which cannot be compiled", "name each parameter")
-            default = () if parameter.kind == parameter.VAR_POSITIONAL else parameter.default
-            given = bound[parameter.name] if parameter.name in bound else self.outside.constant(parameter.name, default)
-            variables[parameter.name] = cx.settle_all(given, parameter.name)
+        for parameter in source.signature.parameters:
+            if parameter not in bound:
+                read_default = functools.partial(source.default_of, parameter)
+                bound[parameter] = self.outside.read((source, "default", parameter), parameter, read_default)
+            variables[parameter] = cx.settle_all(bound[parameter], parameter)
         outer = self.frame, cx.path, cx.is_fast, cx.function_name, cx.place
         cx.path, cx.is_fast = (*cx.path, cx.node), cx.is_fast or is_fast
         try:
