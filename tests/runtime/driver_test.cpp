@@ -173,7 +173,7 @@ TEST(Driver, GetsAChainOfRunsInOneStreamAndIsAskedOnlyAboutTheLast) {
   for (int run = 0; run < 10; ++run) runs.push_back(add.submit(x));
   runs[0].wait();
   EXPECT_GE(fake.queued(), 9U) << "a run waited for later ones";
-  EXPECT_TRUE(runs.back().wait_for(Seconds(10)));
+  EXPECT_TRUE(runs.back().wait_for(hang_limit));
   const std::size_t calls = fake.calls;
   for (const gyre::Run& run : runs) run.wait();
   EXPECT_EQ(fake.calls, calls);

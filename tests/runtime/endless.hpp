@@ -10,10 +10,13 @@
 
 namespace gyre::test {
 
+/// After this, a test takes a wait for a hang. Under a sanitizer on a busy machine, the simulated GPU can need 30 s.
+constexpr std::chrono::seconds hang_limit(120);
+
 /// A run that goes on until this is destroyed. A test that wrongly waits for it fails after `limit`, and does not hang.
 class Endless {
  public:
-  explicit Endless(gyre::Run run, Seconds limit = Seconds(20)) : run_(std::move(run)), limit_(limit) {}
+  explicit Endless(gyre::Run run, Seconds limit = hang_limit) : run_(std::move(run)), limit_(limit) {}
   ~Endless() {
     EXPECT_FALSE(run_.is_done()) << "something waited for an endless run";
     is_over_.set_value();
@@ -42,9 +45,9 @@ inline Entry stare() {
   return module["stare"];
 }
 
-/// Says whether it has come to hold within 20 s.
+/// Says whether it has come to hold within `hang_limit`.
 inline bool eventually(const std::function<bool()>& holds) {
-  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+  const auto limit = std::chrono::steady_clock::now() + hang_limit;
   while (!holds() && std::chrono::steady_clock::now() < limit)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   return holds();

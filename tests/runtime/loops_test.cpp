@@ -65,7 +65,7 @@ TEST_P(Loops, MayGoRoundAsOftenAsTheirLimit) {
 }
 
 TEST_P(Loops, ReportTheirProgress) {
-  const gyre::Run run = device.prepare(loop("endless")).submit({.timeout = 20s}, device.allocate<u32>(5000));
+  const gyre::Run run = device.prepare(loop("endless")).submit({.timeout = hang_limit}, device.allocate<u32>(5000));
   for (u64 seen = 0, changes = 0; changes < 2; changes += std::exchange(seen, run.rounds()) < seen ? 1 : 0)
     ASSERT_FALSE(run.wait_for(1ms));
   run.cancel();

@@ -50,7 +50,7 @@ class Neighbours : public testing::Test {
  private:
   std::promise<void> is_over_;
   std::future<void> rescuer_ = std::async(std::launch::async, [this, is_over = is_over_.get_future()] {
-    is_over.wait_for(20s);
+    is_over.wait_for(hang_limit);
     fake.is_full = false;
   });
 };
@@ -65,7 +65,7 @@ TEST_F(Neighbours, ThatFillTheGpuKeepNoWaitFromEnding) {
   const Buffer<u32> held = device.allocate<u32>(1);
   const Buffer<u32> spare = device.allocate<u32>(1);
   const RawBuffer wrapped = device.wrap(held.address(), held.element(), 1, {});
-  add.run({.timeout = 20s}, wrapped);
+  add.run({.timeout = hang_limit}, wrapped);
   void* const stream = fake.foreign_stream();
   fake.is_full = true;
   const RunOptions options{.timeout = 10ms};
@@ -213,10 +213,10 @@ TEST_F(Neighbours, CaptureGraphsUndisturbed) {
   fake.captured = fake.foreign_stream();
   EXPECT_ERROR(Argument, "being captured", add.submit({.stream = fake.captured.load()}, x));
   EXPECT_ERROR(Argument, "being captured", device.synchronize(fake.captured.load()));
-  EXPECT_TRUE(earlier.wait_for(20s));
+  EXPECT_TRUE(earlier.wait_for(hang_limit));
   {
     const Device second = FakeDriver::open();
-    second.run(step("triple"), RunOptions{.timed = true, .timeout = 20s}, U32s(2 << 20));
+    second.run(step("triple"), RunOptions{.timed = true, .timeout = hang_limit}, U32s(2 << 20));
     second.synchronize();
   }
   EXPECT_EQ(x.download(), (U32s{1, 2, 3}));

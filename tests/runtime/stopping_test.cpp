@@ -44,6 +44,11 @@ TEST_P(Stopping, TimesOutBehindARunOnTheSameBufferAndThenNeverRuns) {
   const std::vector<Arguments> batch{{x.view(0, 1)}, {x.view(1)}};
   device.prepare(sequence);
   add.submit_batch(std::vector<Arguments>{{other}}).wait();
+  // These leave memory for six runs in the pool, or a slow host would time out while taking it, before `submit`
+  // returns.
+  std::vector<gyre::Run> rehearsals;
+  for (int run = 0; run < 6; ++run) rehearsals.push_back(add.submit(other));
+  for (const gyre::Run& run : rehearsals) run.wait();
   {
     const Endless endless(stare_at_x());
     EXPECT_ERROR(Timeout, "`add` ran past its time-out", add.run({.timeout = 10ms}, x));
@@ -105,7 +110,7 @@ TEST_P(Stopping, InterruptsADrain) {
   const Entry again = compiled("kernel again(work: queue<u32>) for n in work { push(work, n); }")["again"];
   const QueuePlan plan = plan_queue({.initial_items = 1, .capacity = 8, .entry_bytes = 4});
   EXPECT_ERROR(Timeout, "time-out", device.drain(again, plan, {U32s{1}}, {.timeout = 10ms}));
-  const Patience patience(20s, pressed);
+  const Patience patience(hang_limit, pressed);
   EXPECT_ERROR(Cancelled, "was cancelled", device.drain(again, plan, {U32s{1}}));
 }
 
@@ -114,9 +119,12 @@ TEST_P(Stopping, CutsTheWaitForRoomShort) {
   {
     const Endless endless(stare_at_x());
     for (int run = 1; run < 128; ++run) queued.push_back(add.submit(x, 0));
+    {
+      // This comes first and leaves a run's memory in the pool, or a slow host would time out while taking that.
+      const Patience patience(std::nullopt, pressed);
+      EXPECT_ERROR(Cancelled, "room among the unfinished runs", add.submit(x));
+    }
     EXPECT_ERROR(Timeout, "room among the unfinished runs", add.submit({.timeout = 10ms}, x));
-    const Patience patience(std::nullopt, pressed);
-    EXPECT_ERROR(Cancelled, "room among the unfinished runs", add.submit(x));
   }
   EXPECT_EQ(x.download(), (U32s{1, 2, 3}));
 }
