@@ -34,12 +34,13 @@ class Neighbours : public testing::Test {
   void expect_no_launch_ahead_of(const std::string& call, const std::function<void()>& action) {
     add.run(x);
     fake.hold(call);
-    const std::future<void> acting = std::async(std::launch::async, action);
+    std::future<void> acting = std::async(std::launch::async, action);
     EXPECT_TRUE(eventually([&] { return fake.calls_held == 1; })) << call;
     std::future<gyre::Run> launching = std::async(std::launch::async, [&] { return add.submit(x); });
     EXPECT_EQ(launching.wait_for(100ms), std::future_status::timeout) << call;
     fake.hold("");
     launching.get().wait();
+    acting.get();
   }
 
   FakeDriver fake;
@@ -172,13 +173,14 @@ TEST_F(Neighbours, AreNotHeldUpByAFreeBesideALoopInTheCallersStream) {
   static_cast<void>(device.allocate<u32>(100'000));
   const RunOptions options{.stream = fake.foreign_stream()};
   fake.hold("cuStreamSynchronize");
-  const std::future<void> looping = std::async(std::launch::async, [&] { count_to.run(options, y, 5); });
+  std::future<void> looping = std::async(std::launch::async, [&] { count_to.run(options, y, 5); });
   EXPECT_TRUE(eventually([&] { return fake.calls_held == 1; }));
   fake.is_full = true;
   device.trim();
   EXPECT_EQ(fake.blocked_calls, 0U);
   empty_the_gpu();
   fake.hold("");
+  looping.get();
 }
 
 TEST_F(Neighbours, DoNotLetFreesThatWerePutOffBreakTheBudget) {
