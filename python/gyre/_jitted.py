@@ -235,6 +235,6 @@ def jit(function: Any = None, /, *, fast: bool = False, device: Device | str | N
     if not isinstance(function, types.FunctionType):
         refuse(function, "what `gyre.jit` decorates", "give it a function that `def` has made")
     source = Source(function)
-    if any(parameter.kind == parameter.VAR_KEYWORD for parameter in source.signature.parameters.values()):
+    if source.takes_any_keyword:
         refuse(function, "what `gyre.jit` decorates, since it takes `**`", "name each of its parameters")
     return Jitted(_Function(source, bool(fast)), as_device(device), Settings())

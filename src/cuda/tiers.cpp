@@ -61,7 +61,7 @@ std::optional<runtime::Interpreting> Compiled::weigh_tiers(const runtime::Foreca
   const Seconds compiling = machine->compile_time();
   const bool may_be_long =
       time_to_interpret(forecast.effort, backend.info.processors) > compiling * part_of_compile_time;
-  const passes::Effort& effort = may_be_long ? forecast.hopeful_effort : forecast.effort;
+  const passes::Effort effort = may_be_long ? forecast.hopeful_effort() : forecast.effort;
   const bool is_open = effort.is_open;
   const Seconds known = time_to_interpret(effort, backend.info.processors);
   const Seconds at_worst = is_open ? 2 * compiling : known;

@@ -1,29 +1,14 @@
 #include "cuda/traffic.hpp"
 
 #include <chrono>
-#include <functional>
 #include <map>
 #include <string_view>
-#include <thread>
 #include <utility>
 
 #include "cuda/context.hpp"
 #include "runtime/waiting.hpp"
 
 namespace gyre::cuda {
-namespace {
-
-/// As runtime::poll, but for a thread that has closed the gate. It does not ask the thread's Patience, whose check may
-/// run a signal's handler that launches a kernel, and so would wait for this very thread.
-bool holds_by(Clock::time_point deadline, const std::function<bool()>& holds) {
-  for (const Clock::time_point began = Clock::now(); !holds();) {
-    if (Clock::now() >= deadline) return false;
-    std::this_thread::sleep_for(runtime::pause_between_looks(runtime::Pace::Relaxed, Clock::now() - began));
-  }
-  return true;
-}
-
-}  // namespace
 
 /// The work that was unfinished at one moment.
 class Traffic::Backlog {
@@ -109,9 +94,11 @@ Traffic::Lull Traffic::await_lull(const Context& context) {
     // The gate stays open at first, so that a long kernel which is running already holds up no launch.
     if (runtime::poll(what, runtime::Pace::Relaxed, has_ended, deadline)) {
       lull.closed = gate.close();
-      const bool is_all_launched = holds_by(deadline, [&] { return !gate.has_launch_under_way(); });
+      // A Patience's check may run a signal's handler that launches a kernel, which would wait for this very thread.
+      const bool is_all_launched = runtime::poll_without_patience(
+          runtime::Pace::Relaxed, [&] { return !gate.has_launch_under_way(); }, deadline);
       backlog.emplace(*this, context);
-      if (is_all_launched && holds_by(deadline, has_ended)) return lull;
+      if (is_all_launched && runtime::poll_without_patience(runtime::Pace::Relaxed, has_ended, deadline)) return lull;
     }
     // Some kernel is a long one. Loops and launches go on beside it until it has ended.
     lull = {};

@@ -60,7 +60,8 @@ inline constexpr std::size_t start = 0, finish = 1, pace = 2, staging = 4, steps
 
 /// What is known of a run that has no machine code yet.
 struct Forecast {
-  passes::Effort effort, hopeful_effort;  ///< See Questions::effort.
+  passes::Effort effort;
+  std::function<passes::Effort()> hopeful_effort;  ///< See Questions::effort. Only runs that look long need it.
   std::optional<Seconds> time_left;
   bool can_restart = false;  ///< Whether all that it changes can be put back.
 };

@@ -7,7 +7,7 @@ namespace gyre::runtime {
 Forecast Items::forecast() const {
   // Copying more would take as long as a small kernel takes to compile.
   constexpr std::uint64_t most_saved = 1U << 30;
-  const auto effort = [&](bool is_hopeful) {
+  const auto effort = [this](bool is_hopeful) {
     passes::Effort all;
     for (const Item& item : list) {
       if (item.error) continue;
@@ -17,7 +17,8 @@ Forecast Items::forecast() const {
     }
     return all;
   };
-  return {effort(false), effort(true), Waiting::time_left(), can_restart && written_bytes() <= most_saved};
+  return {effort(false), [effort] { return effort(true); }, Waiting::time_left(),
+          can_restart && written_bytes() <= most_saved};
 }
 
 std::uint64_t Items::written_bytes() const {

@@ -108,16 +108,29 @@ Clock::duration pause_between_looks(Pace pace, Clock::duration age) {
   return std::clamp<Clock::duration>(age / (pace == Pace::Prompt ? 64 : 8), 1us, 1ms);
 }
 
-bool poll(std::string_view what, Pace pace, const std::function<bool()>& is_done, Clock::time_point deadline) {
-  if (is_done()) return true;
-  const Waiting waiting;
+namespace {
+
+/// Polls what has just been found not to be done.
+bool poll_again(Pace pace, const std::function<bool()>& is_done, Clock::time_point deadline, auto before_each_pause) {
   const Clock::time_point began = Clock::now();
   for (Clock::time_point now = began; now < deadline; now = Clock::now()) {
-    waiting.check(what);
+    before_each_pause();
     std::this_thread::sleep_for(pause_between_looks(pace, now - began));
     if (is_done()) return true;
   }
   return false;
+}
+
+}  // namespace
+
+bool poll(std::string_view what, Pace pace, const std::function<bool()>& is_done, Clock::time_point deadline) {
+  if (is_done()) return true;
+  const Waiting waiting;
+  return poll_again(pace, is_done, deadline, [&] { waiting.check(what); });
+}
+
+bool poll_without_patience(Pace pace, const std::function<bool()>& is_done, Clock::time_point deadline) {
+  return is_done() || poll_again(pace, is_done, deadline, [] {});
 }
 
 namespace {

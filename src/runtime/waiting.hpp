@@ -53,6 +53,8 @@ enum class Pace : bool {
 
 /// Polls until `is_done`, and says whether that came before `deadline`. Throws if the thread's Patience ends.
 bool poll(std::string_view what, Pace pace, const std::function<bool()>& is_done, Clock::time_point deadline = never);
+/// The same, but it neither asks nor charges the thread's Patience.
+bool poll_without_patience(Pace pace, const std::function<bool()>& is_done, Clock::time_point deadline);
 
 /// Runs a task that may get stuck in the driver. If this thread's waits are limited, a helper runs it, and may still
 /// be doing so when this throws for the end of the Patience. So the task must own all that it uses.

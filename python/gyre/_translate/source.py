@@ -80,6 +80,10 @@ class Source:
     def signature(self) -> inspect.Signature:
         return inspect.signature(self.function, follow_wrapped=False)
 
+    @property
+    def takes_any_keyword(self) -> bool:
+        return any(parameter.kind == parameter.VAR_KEYWORD for parameter in self.signature.parameters.values())
+
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         """What a call gives for each parameter that it does not leave to a default. Raises TypeError."""
         given = self.signature.bind_partial(*args, **kwargs).arguments

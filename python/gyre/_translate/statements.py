@@ -259,7 +259,7 @@ class Statements(Expressions):
             refuse(f"`{name}` calls itself", "write it as a loop")
         if self._calls > _MOST_CALLS or len(self._callers) >= _DEEPEST_CALL:
             refuse(f"there are more than {_MOST_CALLS} calls, or they nest over {_DEEPEST_CALL} deep", "use loops")
-        if any(parameter.kind == parameter.VAR_KEYWORD for parameter in source.signature.parameters.values()):
+        if source.takes_any_keyword:
             refuse(f"`{name}` takes `**`, which cannot be compiled", "name each parameter")
         try:
             bound = source.bind(args, kwargs)
