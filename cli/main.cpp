@@ -135,7 +135,8 @@ int run_command(int argc, char** argv) {
       ->allow_extra_args(false);
   run.add_option("--out-dir", request.out_folder, "Write every result there as raw bytes: 0.bin, 1.bin, ...");
   run.add_flag("--check", request.device.check_races, "Run on the CPU, and fail at the first data race");
-  run.add_flag("--explain", request.explain, "Say on standard error how each loop runs and why, and which tier ran");
+  run.add_flag("--explain", request.explain,
+               "Say on standard error how loops run, how queues grow, and which tier ran");
   run.add_flag("--stats", request.stats, "Print phase times and counters on standard error");
   run.add_option("--trace", request.trace, "Write a trace that Perfetto opens");
 

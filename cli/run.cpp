@@ -38,6 +38,7 @@ void explain(const gyre::Device& device, Inputs& inputs) {
   for (const gyre::LoopChoice& loop : loops) std::cerr << loop.describe() << '\n';
   if (loops.empty())
     std::cerr << (device.info().is_gpu ? "no loop launches kernels\n" : "the CPU device interprets every loop\n");
+  for (const gyre::OverflowChoice& overflow : inputs.entry.overflows()) std::cerr << overflow.describe() << '\n';
 }
 
 void explain_tier(const gyre::Counters& counters) {

@@ -268,6 +268,7 @@ class GYRE_API Builder {
   /// `array` is one of the pipeline's own, or a call's result.
   void assign_array(const auto& name, const auto& array) { emit("Assign", {}, {name.node, array.node}); }
   void swap_arrays(const auto& a, const auto& b) { emit("Swap", {}, {a.node, b.node}); }
+  void resize(const auto& array, const auto& length) { emit("Resize", {}, {array.node, index_of(draft_, length)}); }
   void truncate(const auto& array, const auto& length) { emit("Truncate", {}, {array.node, index_of(draft_, length)}); }
 
   // Atomics give the old value.

@@ -203,6 +203,9 @@ class Queue {
   }
   void push(const auto& item) const { detail::emit(node.draft, "Push", {}, {node, node_of<T>(node.draft, item)}); }
   void clear() const { detail::emit(node.draft, "Clear", {}, {node}); }
+  void reserve(const auto& items) const {
+    detail::emit(node.draft, "Reserve", {}, {node, index_of(node.draft, items)});
+  }
 
   detail::Node node;
 };

@@ -30,4 +30,15 @@ struct GYRE_API LoopChoice {
   [[nodiscard]] std::string describe() const;
 };
 
+/// What happens if one call of a kernel pushes more items than a queue has room for.
+struct GYRE_API OverflowChoice {
+  std::string kernel;
+  bool repeats = false;  ///< The queue grows, and only that call runs again.
+  std::string reason;    ///< Why or when not.
+  std::optional<SourceLocation> location{};
+
+  /// One line, for people.
+  [[nodiscard]] std::string describe() const;
+};
+
 }  // namespace gyre

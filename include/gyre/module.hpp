@@ -37,8 +37,11 @@ class GYRE_API Entry {
   [[nodiscard]] std::span<const Parameter> parameters() const;
   /// The named results, and then each queue parameter: a queue comes back as an array of the items left in it.
   [[nodiscard]] std::span<const Parameter> results() const;
-  /// Whether it launches kernels from a loop, so that the host may have to queue more while it runs.
+  /// Whether it launches kernels from a loop or has memory that grows, so that the host may have to queue more while it
+  /// runs.
   [[nodiscard]] bool has_loops() const;
+  /// One for each call of a kernel that pushes to a queue. They are the same on every device.
+  [[nodiscard]] std::span<const OverflowChoice> overflows() const;
   /// How each extent of a result array follows from the arguments, in postfix: "#0.1", "255", "+", "256", "/". `$2` is
   /// parameter 2, `#2` its length and `#2.0` its first extent. Operators are spelt as in Gyre, and only `select` takes
   /// three values. A formula is empty if it would need more than that, as when only the run can tell.

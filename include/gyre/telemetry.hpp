@@ -33,7 +33,8 @@ namespace gyre {
   X(stepwise_runs,         false, "Sequences run step by step, for debugging")                           \
   X(quarantined_bytes,     true,  "Bytes never to be reused, since work on them may not have ended")     \
   X(interpreted_launches,  false, "Launches that the GPU's interpreter ran, in place of machine code")   \
-  X(compiled_reruns,       false, "Runs started again in machine code, since interpreting took long")
+  X(compiled_reruns,       false, "Runs started again in machine code, since interpreting took long") \
+  X(growths,               false, "Times that a run paused for a larger array or queue, and went on")
 // clang-format on
 
 /// A snapshot of what a device has done. Bytes are as asked for, without padding.

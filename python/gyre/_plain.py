@@ -34,6 +34,9 @@ class Queue(_Queue):
     def push(self, item: Any) -> None:
         self.waiting.append(self.items.dtype.type(item) if isinstance(self.items, np.ndarray) else item)
 
+    def reserve(self, items: int) -> None:
+        """Makes room for so many more. As plain Python, there is always room."""
+
     def __len__(self) -> int:
         return len(vars(self).get("_waiting", self.items))
 

@@ -251,6 +251,7 @@ void bind_devices(nb::module_& m) {
           [](const Session& s, const Entry& entry) {
             std::vector<std::string> lines;
             for (const LoopChoice& loop : s.device.explain(entry)) lines.push_back(loop.describe());
+            for (const OverflowChoice& overflow : entry.overflows()) lines.push_back(overflow.describe());
             return lines;
           },
           WithoutGil())

@@ -40,6 +40,8 @@ struct Module::Content {
   std::vector<ir::FunctionPtr> functions;
   /// An entry that `functions` call, and so check. It is lowered only if it is asked for.
   ir::FunctionPtr inner_entry;
+  /// Pipelines that resize or swap a parameter, so that only another pipeline can call them.
+  std::map<std::string, ir::FunctionPtr> helpers;
   std::shared_ptr<const runtime::MachineCode> prebuilt;
 
   std::mutex mutex;

@@ -213,7 +213,7 @@ void Device::build(const Module& module, const std::string& path) const {
   if (!content.unit) return build(compile(module.text(), {.name = "<built>"}), path);
   runtime::MachineCode code;
   for (const ir::FunctionPtr& function : content.functions) {
-    if (function->kind == ir::FunctionKind::Function) continue;
+    if (function->kind == ir::FunctionKind::Function || content.helpers.contains(function->name)) continue;
     session().prepare(Internals::entry(module[function->name]))->general().executable->export_code(code);
   }
   write_file(path, {built::encode(content.sources, code)});

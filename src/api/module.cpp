@@ -54,6 +54,7 @@ std::string_view version() { return GYRE_VERSION; }
 const std::string& Entry::name() const { return Internals::entry(*this)->lowered.source->name; }
 std::span<const Parameter> Entry::parameters() const { return Internals::entry(*this)->parameters; }
 std::span<const Parameter> Entry::results() const { return Internals::entry(*this)->results; }
+std::span<const OverflowChoice> Entry::overflows() const { return Internals::entry(*this)->lowered.overflows; }
 std::string Entry::text_after(std::string_view pass, LoopStrategy loops) const {
   return passes::list_after(Internals::entry(*this)->lowered.source, pass, {.loops = loops});
 }
@@ -61,6 +62,7 @@ std::string Entry::ptx(int sm) const { return cuda::ptx_of(std::array{&Internals
 
 bool Entry::has_loops() const {
   const ir::Function& body = Internals::entry(*this)->lowered.body;
+  if (Internals::entry(*this)->lowered.parameters.request) return true;
   const ir::Regions regions(body);
   std::uint32_t loop_end = 0;
   for (std::uint32_t at = 0; at < body.size(); ++at) {
@@ -109,9 +111,19 @@ std::shared_ptr<const runtime::Entry> Module::Content::instantiate(const std::st
 }
 
 void Module::Content::check_entries() {
+  std::optional<Error> first_refusal;
+  bool has_other_pipeline = false;
   for (const ir::FunctionPtr& function : functions) {
-    if (is_entry(function)) by_name[function->name] = lowered(function);
+    try {
+      if (is_entry(function)) by_name[function->name] = lowered(function);
+      has_other_pipeline = has_other_pipeline || function->kind == ir::FunctionKind::Pipeline;
+    } catch (const passes::NeedsCallersArray& error) {
+      helpers[function->name] = function;  // It is checked as a part of each pipeline that calls it.
+      if (!first_refusal) first_refusal = error;
+    }
   }
+  // With no other, it must have been meant for a host to run.
+  if (first_refusal && !has_other_pipeline) throw *first_refusal;
 }
 
 Entry Module::operator[](const std::string& name) const {
@@ -119,6 +131,8 @@ Entry Module::operator[](const std::string& name) const {
   const std::scoped_lock lock(content.mutex);
   if (const auto known = content.by_name.find(name); known != content.by_name.end())
     return Internals::entry(known->second);
+  if (const auto helper = content.helpers.find(name); helper != content.helpers.end())
+    return Internals::entry(content.lowered(helper->second));
   if (content.inner_entry && content.inner_entry->name == name)
     return Internals::entry(content.lowered(content.inner_entry));
   if (!content.unit) {
@@ -131,11 +145,12 @@ Entry Module::operator[](const std::string& name) const {
 
 std::vector<std::string> Module::entry_names() const {
   const Content& content = Internals::content(*this);
-  if (content.unit) return content.unit->entry_names();
   std::vector<std::string> names;
   for (const ir::FunctionPtr& function : content.functions) {
     if (is_entry(function)) names.push_back(function->name);
   }
+  if (content.unit) names = content.unit->entry_names();
+  std::erase_if(names, [&](const std::string& name) { return content.helpers.contains(name); });
   if (content.inner_entry) names.push_back(content.inner_entry->name);
   return names;
 }
@@ -199,7 +214,8 @@ std::string Module::digest() const {
 std::string Module::ptx(int sm) const {
   std::vector<const passes::LoweredEntry*> programs;
   for (const ir::FunctionPtr& function : Internals::content(*this).functions) {
-    if (is_entry(function)) programs.push_back(&Internals::entry((*this)[function->name])->lowered);
+    if (is_entry(function) && !Internals::content(*this).helpers.contains(function->name))
+      programs.push_back(&Internals::entry((*this)[function->name])->lowered);
   }
   return cuda::ptx_of(programs, sm);
 }
@@ -211,7 +227,8 @@ Module compile_sources(ModuleSources sources, bool may_read_files,
   content->prebuilt = std::move(prebuilt);
   content->unit = unit_of(content->sources, may_read_files);
   content->functions = content->unit->functions();
-  content->check_entries();
+  // A standard module has many entries, which the tests have checked, and most programs want one.
+  if (!content->sources.main.is_standard) content->check_entries();
   return Internals::module(content);
 }
 

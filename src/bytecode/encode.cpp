@@ -4,6 +4,7 @@
 
 #include "bytecode/homes.hpp"
 #include "ir/jumps.hpp"
+#include "ir/shared_memory.hpp"
 #include "support/checked.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
@@ -48,8 +49,7 @@ class Encoder {
         regions_(code_),
         budget_(source.geometry, shared_bytes),
         homes_(code_, regions_, budget_.registers - reserved_registers, budget_.holds_arrays),
-        starts_(code_.size() + 1),
-        array_offsets_(code_.size()) {
+        starts_(code_.size() + 1) {
     made_.geometry = source.geometry;
     made_.geometry.threads = budget_.threads;
     made_.room_bytes = static_cast<std::uint32_t>(round_up(slot_offset(homes_.room_slots), 16));
@@ -71,9 +71,9 @@ class Encoder {
       for (const std::uint32_t next : {jump + 1, target}) made_.instructions[next].flags |= Instruction::begins_block;
     }
     // An odd number of registers puts those of neighbouring threads in different banks.
-    made_.first_register = shared_used_;
+    made_.first_register = budget_.holds_arrays ? shared_.bytes : 0;
     made_.register_stride = ((1 + homes_.registers + most_scratch_) | 1) * register_bytes;
-    made_.geometry.shared_bytes = shared_used_ + budget_.threads * made_.register_stride;
+    made_.geometry.shared_bytes = made_.first_register + budget_.threads * made_.register_stride;
     return std::move(made_);
   }
 
@@ -98,7 +98,8 @@ class Encoder {
   [[nodiscard]] std::optional<std::uint64_t> known(Value value) const {
     value = homes_.owner(value);
     if (value.is_constant()) return code_.constant(value).bits;
-    return code_.is(value, Op::Shared) && budget_.holds_arrays ? std::optional(array_offsets_[value.id]) : std::nullopt;
+    return code_.is(value, Op::Shared) && budget_.holds_arrays ? std::optional(shared_.offsets.at(value.id))
+                                                               : std::nullopt;
   }
 
   void load(Register to, Value value) {
@@ -209,10 +210,7 @@ class Encoder {
 
   void array() {
     const std::uint32_t bytes = inst().storage().bytes;
-    if (inst().op == Op::Shared && budget_.holds_arrays) {
-      array_offsets_[at_] = std::exchange(shared_used_, shared_used_ + bytes);
-      return;
-    }
+    if (inst().op == Op::Shared && budget_.holds_arrays) return;
     const bool is_private = inst().op == Op::Private;
     define({Handler::RoomAddress}, {.immediate = room_place(made_.room_bytes, is_private ? bytes : 0)});
     made_.room_bytes += is_private ? bytes * budget_.threads : bytes;
@@ -268,8 +266,9 @@ class Encoder {
   const Homes homes_;
   Code made_;
   std::vector<std::uint32_t> starts_;  ///< For each position, its first instruction.
-  std::vector<std::uint32_t> array_offsets_, jumps_;
-  std::uint32_t at_ = 0, shared_used_ = 0, scratch_used_ = 0, most_scratch_ = 1;
+  std::vector<std::uint32_t> jumps_;
+  const SharedMemory shared_{code_};
+  std::uint32_t at_ = 0, scratch_used_ = 0, most_scratch_ = 1;
 };
 
 }  // namespace

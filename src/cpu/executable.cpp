@@ -31,6 +31,7 @@ class Interpreter {
       : pipeline_(pipeline),
         threads_(threads),
         execution_(execution),
+        item_(item),
         frame_(execution.frame(item)),
         meters_(meters),
         races_(races),
@@ -38,7 +39,10 @@ class Interpreter {
 
   void run() {
     machine_.import(nullptr, 1);
-    machine_.on_round = [this] { execution_.count_rounds(1); };
+    machine_.on_round = [this] {
+      execution_.count_rounds(1);
+      execution_.make_room(item_);
+    };
     if (!machine_.has_stopped()) machine_.run(1, 0, {}, [this](const Instruction& instruction) { step(instruction); });
   }
 
@@ -116,6 +120,7 @@ class Interpreter {
   const Routine& pipeline_;
   std::size_t threads_;
   runtime::Execution& execution_;
+  std::size_t item_;
   std::span<const std::uint64_t> frame_;
   runtime::Meters& meters_;
   RaceChecker* races_;

@@ -94,6 +94,7 @@ Compiled::GraphSlot& Compiled::graph_slot(const Stream& stream, std::uint32_t fi
 }
 
 void Compiled::survey_loops() {
+  may_pause_ = plan.grows;
   for (std::uint32_t at = 0; at < plan.steps.size(); ++at) {
     const Step& step = plan.steps[at];
     if (step.kind == Step::Foreign) first_optimistic = std::max(first_optimistic, at);

@@ -13,8 +13,6 @@ namespace {
 using passes::Step;
 namespace abi = passes::abi;
 
-bool is_launch(const Step& step) { return step.kind == Step::Launch || step.kind == Step::Foreign; }
-
 /// Queues the steps of a plan, for one run or for all the items of a batch at once.
 class Executor {
  public:
@@ -30,7 +28,10 @@ class Executor {
 
   void run() {
     if (!compiled_.table.slots().empty() || bytecode_ != nullptr) upload_table();
-    if (is_paused()) resumed_ = abi::paused_step(mailbox(0).resume_at);
+    for (std::size_t item = 0; item < execution_.items(); ++item) {
+      if (const auto step = paused_step(item)) done_until_ = std::min(done_until_.value_or(*step), *step);
+    }
+    is_resumed_ = done_until_.has_value();
     steps(0, static_cast<std::uint32_t>(steps_.size()));
     // The host waits for such a run anyway.
     if (interpreting_ != nullptr && interpreting_->gives_up_after) watch_interpreter();
@@ -124,16 +125,17 @@ class Executor {
     for (std::uint32_t at = begin; at < end;) {
       const Step& step = steps_[at];
       std::uint32_t next = step.kind >= Step::If ? step.end : at + 1;
-      if (resumed_ && next <= *resumed_) {
+      if ((done_until_ && next <= *done_until_) || would_act_in_pause(step)) {
         at = next;
         continue;
       }
+      if (step.kind != Step::If) done_until_.reset();
       switch (step.kind) {
         case Step::Persistent:
         case Step::Graph: device_loop(at); break;
         case Step::Launch:
         case Step::Foreign:
-          while (next < end && is_launch(steps_[next])) ++next;
+          while (next < end && is_plain_launch(steps_[next])) ++next;
           launches(at, next, 1, false);
           break;
         case Step::Fill:
@@ -150,19 +152,44 @@ class Executor {
     return *runtime::pointer_to<abi::Mailbox>(execution_.frame(item)[abi::MailboxSlot]);
   }
 
-  [[nodiscard]] bool is_paused() const { return abi::is_pause(mailbox(0).resume_at); }
+  [[nodiscard]] std::optional<std::uint32_t> paused_step(std::size_t item) const {
+    const std::uint32_t resume_at = mailbox(item).resume_at;
+    if (!abi::is_pause(resume_at) || mailbox(item).site != 0) return std::nullopt;
+    return abi::paused_step(resume_at);
+  }
+
+  [[nodiscard]] bool is_paused_within(std::size_t item, std::uint32_t begin, std::uint32_t end) const {
+    const std::optional<std::uint32_t> step = paused_step(item);
+    return step && *step >= begin && *step < end;
+  }
+
+  /// Foreign PTX knows nothing of pauses, and a long count of rounds would take long to do nothing. So in a run that
+  /// may pause for memory, the host looks before it queues either.
+  bool would_act_in_pause(const Step& step) {
+    constexpr std::uint64_t few_rounds = 16;
+    const bool is_long = step.kind == Step::Repeat && (argument(step, 0) > few_rounds);
+    if (!compiled_.plan.grows || (step.kind != Step::Foreign && !is_long)) return false;
+    wait();
+    return abi::is_pause(mailbox(0).resume_at);
+  }
+
+  [[nodiscard]] bool is_plain_launch(const Step& step) const {
+    return step.kind == Step::Launch || (step.kind == Step::Foreign && !compiled_.plan.grows);
+  }
 
   /// A run that has paused once is long, so from then on each loop is seen to its end before more is queued.
   void device_loop(std::uint32_t at) {
-    if ((at >= compiled_.first_optimistic && !resumed_) || execution_.is_recorded()) return queue_slice(at);
+    if ((at >= compiled_.first_optimistic && !is_resumed_) || execution_.is_recorded()) return queue_slice(at);
     choose_interpreter();
+    const auto is_paused = [&] { return is_paused_within(0, at, std::max(steps_[at].end, at + 1)); };
     do {
       Turns::Turn turn;
       // Earlier steps may still be writing the mailbox, but not if it tells of a pause.
       if (is_paused()) {
+        execution_.make_room(0);
         turn = take_turn(at);
         if (!turn || execution_.has_stopped()) return;
-        execution_.count_rounds(mailbox(0).rounds);
+        execution_.count_rounds(std::exchange(mailbox(0).rounds, 0));
         mailbox(0).resume_at = 0;
       }
       queue_slice(at);
@@ -257,7 +284,8 @@ class Executor {
   }
 
   void repeat(std::uint32_t begin, std::uint32_t end, std::uint64_t times) {
-    if (std::all_of(steps_.begin() + begin, steps_.begin() + end, is_launch)) return launches(begin, end, times, true);
+    const auto is_plain = [&](const Step& step) { return is_plain_launch(step); };
+    if (std::all_of(steps_.begin() + begin, steps_.begin() + end, is_plain)) return launches(begin, end, times, true);
     for (; times > 0 && keep_pace(0); --times) {
       steps(begin, end);
       execution_.count_rounds(1);
@@ -277,7 +305,9 @@ class Executor {
       wait();
       bool goes_on = false;
       for (std::size_t item = 0; item < execution_.items(); ++item) {
-        goes_on = goes_on || (mailbox(item).resume_at == 0 && mailbox(item).site == 0);
+        const bool is_paused = is_paused_within(item, begin, end);
+        if (is_paused) execution_.make_room(item);
+        goes_on = goes_on || ((is_paused || mailbox(item).resume_at == 0) && mailbox(item).site == 0);
       }
       if (!goes_on || execution_.has_stopped()) return true;
       if (until_compiled && !choose_interpreter()) return false;
@@ -414,7 +444,8 @@ class Executor {
   bool is_interpreted_ = false;
   std::size_t interpreted_ahead_ = 0;
   std::uint64_t table_ = 0;
-  std::optional<std::uint32_t> resumed_;  ///< The loop that had paused when this began. All before it is done.
+  std::optional<std::uint32_t> done_until_;  ///< The step that had paused when this began, until that is reached.
+  bool is_resumed_ = false;
   std::size_t since_mark_ = 0, marks_ = 0;
 };
 

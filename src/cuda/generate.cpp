@@ -40,7 +40,7 @@ Generated generate(std::vector<passes::gpu::ThreadCode> lowered, int target) {
   std::vector<ptx::Kernel> emitted;
   for (const passes::gpu::ThreadCode& code : lowered) {
     generated.geometries.push_back(code.geometry);
-    emitted.push_back({&code.body, code.geometry.threads});
+    emitted.push_back({&code.body, code.geometry.threads, code.geometry.is_alone()});
   }
   generated.code = ptx::emit(emitted, target);
   if (const auto observer = on_generated.load()) observer(generated.code, std::move(lowered));

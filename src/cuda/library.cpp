@@ -198,10 +198,9 @@ unsigned Library::count_resident(const LoadedKernel& kernel) const {
   int fitting = 0;
   context->call("size a kernel's grid", &Driver::cuOccupancyMaxActiveBlocksPerMultiprocessor, &fitting, kernel.function,
                 static_cast<int>(geometry.threads), std::size_t{geometry.shared_bytes});
-  const bool has_groups = geometry.least_threads == geometry.threads;
   const std::size_t most = geometry.least_threads == 0 ? limits::lanes
-                           : has_groups                ? limits::lanes / geometry.threads
-                                                       : 1;
+                           : geometry.is_alone()       ? 1
+                                                       : limits::lanes / geometry.threads;
   return processors * static_cast<unsigned>(std::clamp<std::size_t>(static_cast<std::size_t>(fitting), 1, most));
 }
 

@@ -50,6 +50,7 @@ struct Inst {
   /// Of a Pointer; 0 unless its atomics are collected in a table.
   [[nodiscard]] unsigned table_bits() const { return static_cast<unsigned>(immediate >> 8); }
   [[nodiscard]] bool is_spread() const { return op == Op::For && loop().spreads(); }
+  [[nodiscard]] bool pauses() const { return op == Op::Loop && loop().kind == LoopHint::Pauses; }
 };
 
 static_assert(sizeof(Inst) == 40);

@@ -40,8 +40,8 @@ Words all_words(const Inst& inst) {
   if (op == Op::Register)
     return {word_for<7>(inst.immediate, {"thread", "threads", "block", "blocks", "item", "cycles", "nanoseconds"})};
   if (is_loop(op)) {
-    return {word_for<10>(inst.loop().kind,
-                         {"", "", "", "within a warp", "persistent", "graph", "rolled", "strides", "rounds", "waits"})};
+    return {word_for<11>(inst.loop().kind, {"", "", "", "within a warp", "persistent", "graph", "rolled", "strides",
+                                            "rounds", "waits", "pauses"})};
   }
   return {inst.immediate != 0 ? concat('#', static_cast<std::int64_t>(inst.immediate)) : ""};
 }

@@ -117,13 +117,15 @@
   X(Print,        Source,  "print",           Special, any, Writes) /* (values); immediate: its first text */          \
   X(Fill,         Source,  "fill",            Builtin, 2,   Writes)                                                    \
   X(Copy,         Source,  "copy",            Builtin, 2,   Writes)                                                    \
-  X(Swap,         Source,  "swap",            Builtin, 2,   Writes)                                                    \
+  X(Swap,         Source,  "swap",            Builtin, 2,   Writes) /* once inlined, immediate: 1 if of a parameter */ \
+  X(Resize,       Source,  "resize",          Builtin, 2,   Writes)                                                    \
   X(Truncate,     Source,  "truncate",        Builtin, 2,   Writes)                                                    \
   X(Bind,         Inlined, "bind",            Lowered, 1,   Writes) /* (buffer) as the next kernel's argument */       \
   /* A queue kernel is a Map over what Take gives, whose first statement loads its item. */                            \
   X(QueueVar,     Source,  "queue",           Special, 1,   Writes) /* (capacity) */                                   \
   X(Push,         Source,  "push",            Builtin, 2,   Writes)                                                    \
   X(Clear,        Source,  "clear",           Builtin, 1,   Writes)                                                    \
+  X(Reserve,      Source,  "reserve",         Builtin, 2,   Writes)                                                    \
   X(Take,         Source,  "take",            Special, 1,   Writes) /* (queue): its items, which leave it */           \
   /* The result of a spread's (combined); once inlined, the last kernel's result number `immediate`. */                \
   X(Reduced,      Source,  "reduced",         Special, any, Local)

@@ -187,13 +187,18 @@ struct Access {
   Sharing sharing = Sharing::Unknown;
 };
 
+/// Of a queue that is given none.
+inline constexpr std::uint64_t usual_queue_capacity = 1U << 16;
+
 /// The immediate of Shared and Private.
 struct Storage {
   /// The `bytes` of a kernel's only Shared, which is as large as its launch makes it.
   static constexpr std::uint32_t all_of_launch = 0;
 
   std::uint32_t bytes = 0;
-  std::uint32_t uninit = 0;
+  std::uint16_t uninit = 0;
+  /// In a persistent kernel, the step that a Shared belongs to, from 1. Those of different steps share their memory.
+  std::uint16_t step = 0;
 };
 
 /// The immediate of For and Loop.
@@ -209,6 +214,7 @@ struct LoopHint {
     Strides,     ///< Moves a thread on to its next share of a domain.
     Rounds,      ///< A pipeline's loop in a persistent kernel, which looks for a stop by itself.
     Waits,       ///< For other blocks. They watch the time, so it need only notice that the run has stopped.
+    Pauses,      ///< In a pipeline. It returns to the host before each round but its first, and seldom has a second.
   };
   Kind kind = Plain;
   std::uint32_t most_trips = 0;  ///< 0 if unknown.

@@ -360,10 +360,11 @@ class Printer {
       return concat(name, '(', condition, ", ", arguments(1, shared_context(1)), ')');
     }
     if (is_pure(which) && !is_shift(which)) return concat(name, '(', arguments(0, shared_context()), ')');
+    const bool takes_length = which == Op::Truncate || which == Op::Resize || which == Op::Reserve;
     std::vector<std::string> all;
     for (std::size_t i = 0; i < inst().operand_count; ++i) {
       const Type second = which == Op::Fill || which == Op::Push           ? function_.type(operand(0)).element()
-                          : which == Op::StoreAt || which == Op::Truncate  ? Type(Type::U64)
+                          : which == Op::StoreAt || takes_length           ? Type(Type::U64)
                           : which == Op::Shuffle || which == Op::Broadcast ? Type(Type::U32)
                                                                            : function_.type(operand(0));
       all.push_back(argument(i, i == 1 ? second : Type()));
@@ -435,6 +436,7 @@ class Printer {
       case Op::Otherwise: case Op::Combine: case Op::Combined: case Op::Accumulate: case Op::SharedVar:
       case Op::ArrayVar: case Op::Store: case Op::Len: case Op::StoreAt: case Op::Fill: case Op::Copy: case Op::Swap:
       case Op::Truncate: case Op::Bind: case Op::QueueVar: case Op::Push: case Op::Clear: case Op::Take:
+      case Op::Resize: case Op::Reserve:
       case Op::Reduced: case Op::Span: case Op::Table: case Op::Broadcast: case Op::Param: case Op::Var: case Op::Set:
       case Op::If: case Op::Else: case Op::Loop: case Op::Block: case Op::End: case Op::Break: case Op::Continue:
       case Op::Pointer: case Op::Shared: case Op::Private: case Op::Read: case Op::Write: case Op::Update:
@@ -582,6 +584,7 @@ class Printer {
       case Op::Result: case Op::When: case Op::Otherwise: case Op::Chosen: case Op::Combined: case Op::Make:
       case Op::Load: case Op::Atomic: case Op::Borrow: case Op::View: case Op::Len: case Op::LoadAt: case Op::StoreAt:
       case Op::Assert: case Op::Print: case Op::Fill: case Op::Copy: case Op::Swap: case Op::Truncate: case Op::Bind:
+      case Op::Resize: case Op::Reserve:
       case Op::Push: case Op::Clear: case Op::Take: case Op::Index: case Op::Tally: case Op::Total: case Op::Partial:
       case Op::Other: case Op::Check: case Op::Log: case Op::Quit: case Op::Poll: case Op::Param: case Op::Get:
       case Op::Pointer: case Op::Shared: case Op::Private: case Op::Read: case Op::Write: case Op::Update:

@@ -18,6 +18,8 @@ struct Location {
 
   [[nodiscard]] std::optional<SourceLocation> resolve() const;
   [[nodiscard]] bool is_standard() const;
+  /// Also true of what called_from() makes of such a location.
+  [[nodiscard]] bool comes_from_standard() const;
   /// If this is in a standard module and `call` in a program's own text: a location that resolves to `call`, and
   /// names this line as SourceLocation::within. Otherwise this location. Thread-safe.
   [[nodiscard]] Location called_from(Location call) const;
@@ -43,6 +45,9 @@ struct Source {
 [[nodiscard]] std::shared_ptr<const Source> share(Source source);
 
 inline bool Location::is_standard() const { return source != nullptr && source->is_standard; }
+inline bool Location::comes_from_standard() const {
+  return is_standard() || (source != nullptr && source->stands_in_for != nullptr);
+}
 
 [[noreturn]] void fail(Location where, std::string problem, std::string remedy, ErrorKind kind = ErrorKind::Type);
 

@@ -76,12 +76,14 @@ class Typing {
       case Op::Copy:
         return type(0).is_mutable() && type(1).element() == type(0).element() &&
                axis_count(type(0)) == axis_count(type(1));
-      case Op::Swap: return is(0, Op::ArrayVar) && is(1, Op::ArrayVar) && all_are(type(0));
-      case Op::Truncate: return is(0, Op::ArrayVar) && is_flat_buffer(type(0)) && type(1).is_integer();
+      case Op::Swap: return type(0).is_mutable() && all_are(type(0));
+      case Op::Resize:
+      case Op::Truncate: return type(0).is_mutable() && is_flat_buffer(type(0)) && type(1).is_integer();
       case Op::Bind: return !given.is_data() && passes_as(type(0), given);
       case Op::QueueVar: return type(0) == Type::U64 && given.is_queue();
       case Op::Push: return type(0).is_queue() && type(1) == type(0).element();
       case Op::Clear: return type(0).is_queue();
+      case Op::Reserve: return type(0).is_queue() && type(1).is_integer();
       case Op::Take: return type(0).is_queue() && given == Type::buffer(type(0).element(), false);
 
       case Op::Extent: return has_axis() && given == Type::I64;

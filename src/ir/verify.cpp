@@ -151,8 +151,10 @@ class Verifier {
       case Op::Fill:
       case Op::Copy:
       case Op::Swap:
+      case Op::Resize:
       case Op::Truncate:
       case Op::Clear:
+      case Op::Reserve:
       case Op::Bind:
       case Op::Span: GYRE_CASES(GYRE_OPS_UNTIL_ADDRESSED): return require_in_pipeline();
       case Op::ReducedArray:

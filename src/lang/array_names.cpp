@@ -23,11 +23,10 @@ ir::Value Body::declare_array_name(Name name, const Expr& type) {
   return ir_.emit(Op::ArrayName, held);
 }
 
-void Body::assign_array(Value name, const Stmt& stmt) {
-  const Expr& given = *stmt.values[1];
+void Body::assign_array(Value name, const Expr& given, ir::Location where) {
   const Type type = ir_.type(name);
   Value array = lower_as_buffer(given, Type::shaped(type.element(), false, ir::axis_count(type)));
-  ir_.here = stmt.values[0]->where;
+  ir_.here = where;
   if (!ir::is_own_array(ir_.function, array)) {
     std::vector<Value> extents;
     extents.reserve(ir::axis_count(type));

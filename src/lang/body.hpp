@@ -152,7 +152,7 @@ class Body {
   // array_names.cpp
   [[nodiscard]] bool has_open_extents(const Expr& type) const;
   Value declare_array_name(Name name, const Expr& type);
-  void assign_array(Value name, const Stmt& stmt);
+  void assign_array(Value name, const Expr& given, ir::Location where);
 
   // shapes.cpp
   [[nodiscard]] bool is_new_name(const Expr& word) const;
@@ -204,6 +204,8 @@ class Body {
   Value lane_builtin(ir::Op op, const Expr& call, Type hint);
   Value atomic(ir::AtomicOp op, const Expr& call);
   Value bitcast(const Expr& call);
+  Value ordinal_words(const Expr& call);
+  Value from_ordinal_words(const Expr& call);
   Value print(const Expr& call);
   Value assertion(const Expr& call);
   Value fence(const Expr& call);
@@ -211,7 +213,7 @@ class Body {
   Type sole_generic(const Expr& call);
   Value require_mutable(Value buffer, ir::Location where);
   Value queue_builtin(ir::Op op, const Expr& call);
-  Value local_array(const Expr& expr, std::string_view action);
+  Value local_array(const Expr& expr, ir::Op op);
 
   // reductions.cpp
   std::vector<Value> declare_reductions(const std::vector<Declared>& declared, const Block& body, bool is_kernel);

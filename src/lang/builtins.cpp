@@ -43,7 +43,8 @@ std::optional<AtomicOp> atomic_op(std::string_view name) {
 }  // namespace
 
 bool is_builtin_function(std::string_view name) {
-  return name == "sizeof" || atomic_op(name) || ir::find_written_builtin(name) != nullptr || builtin_op(name);
+  return name == "sizeof" || name == "ordinal_words" || name == "from_ordinal_words" || atomic_op(name) ||
+         ir::find_written_builtin(name) != nullptr || builtin_op(name);
 }
 
 std::optional<Value> Body::builtin(const Expr& call, Type hint) {
@@ -51,6 +52,8 @@ std::optional<Value> Body::builtin(const Expr& call, Type hint) {
     require_argument_count(call, 1, 1);
     return ir_.u32(static_cast<std::uint32_t>(data_type(*call.items[0]).size()));
   }
+  if (call.text == "ordinal_words") return ordinal_words(call);
+  if (call.text == "from_ordinal_words") return from_ordinal_words(call);
   if (const auto op = atomic_op(call.text)) return atomic(*op, call);
   if (const auto* written = ir::find_written_builtin(call.text)) return written_builtin(*written, call, hint);
   const auto op = builtin_op(call.text);
@@ -65,7 +68,7 @@ std::optional<Value> Body::builtin(const Expr& call, Type hint) {
   if (op == Op::Fence) return fence(call);
   if (op == Op::Flat || op == Op::Reshape || op == Op::Extent) return shape_builtin(*op, call);
   if (op == Op::Len) return length(*call.items[0], call.where);
-  if (op == Op::Push || op == Op::Clear) return queue_builtin(*op, call);
+  if (op == Op::Push || op == Op::Clear || op == Op::Reserve) return queue_builtin(*op, call);
   if (op == Op::Accumulate) return accumulate(*call.items[0], *call.items[1]);
   if (ir::is_pure(*op)) return pure_builtin(*op, call, hint);
   return ir::needs_whole_group(*op) || ir::needs_whole_warp(*op) ? lane_builtin(*op, call, hint)
@@ -151,22 +154,29 @@ Value Body::require_mutable(Value buffer, ir::Location where) {
   return buffer;
 }
 
-Value Body::local_array(const Expr& expr, std::string_view action) {
+/// Whether a parameter is an array of the calling pipeline's shows only once the call is inlined.
+Value Body::local_array(const Expr& expr, Op op) {
+  const std::string_view action = ir::info(op).spelling;
   const Value value = lower(expr);
+  const Type type = ir_.type(value);
   if (ir_.function.is(value, Op::ArrayVar)) return value;
+  if (ir::is_own_array(ir_.function, value) && (type.rank() == 0 || op != Op::Swap)) return value;
+  if (op != Op::Truncate && ir_.function.is(value, Op::Param) && type.is_mutable() && type.rank() == 0) return value;
   if (ir_.function.is(value, Op::ArrayName))
-    fail(expr.where, concat('`', action, "` takes arrays, and this is a variable that names one"), "assign to it");
+    fail(expr.where, concat('`', action, "` takes arrays, and this is a variable that names one with a shape"),
+         "assign to it");
   fail(expr.where, concat('`', action, "` takes arrays that this pipeline declares"),
        "declare one with `var name: [T; length];` or as a result, and copy(to, from) into it");
 }
 
 Value Body::queue_builtin(Op op, const Expr& call) {
-  if (op == Op::Clear && ir_.function.kind != ir::FunctionKind::Pipeline)
-    fail(call.where, "only a pipeline can call `clear`", "move the call to a pipeline");
+  if (op != Op::Push && ir_.function.kind != ir::FunctionKind::Pipeline)
+    fail(call.where, concat("only a pipeline can call ", ticked(call.text)), "move the call to a pipeline");
   std::vector<Value> operands{lower(*call.items[0])};
   const Type queue = ir_.type(operands[0]);
   if (!queue.is_queue()) fail(call.items[0]->where, concat("expected a queue, found ", queue), "declare it `queue<T>`");
   if (op == Op::Push) operands.push_back(lower_as(*call.items[1], queue.element()));
+  if (op == Op::Reserve) operands.push_back(lower_integer(*call.items[1], "a count of items"));
   ir_.here = call.where;
   return ir_.emit(op, {}, operands);
 }
@@ -199,12 +209,14 @@ Value Body::memory_builtin(Op op, const Expr& call) {
                                : is_flat_copy ? Type::buffer(element, false)
                                               : Type::shaped(element, false, ir::axis_count(ir_.type(target))))};
   } else if (op == Op::Swap) {
-    operands = {local_array(first, "swap"), local_array(last, "swap")};
+    operands = {local_array(first, op), local_array(last, op)};
     coerce(operands[1], ir_.type(operands[0]), last.where);
-  } else if (op == Op::Truncate) {
-    operands = {local_array(first, "truncate"), lower_integer(last, "a length")};
-    if (ir_.type(operands[0]).rank() != 0)
+  } else if (op == Op::Truncate || op == Op::Resize) {
+    operands = {local_array(first, op), lower_integer(last, "a length")};
+    if (ir_.type(operands[0]).rank() != 0 && op == Op::Truncate)
       fail(first.where, "an array with a shape cannot be truncated", "take a view of it, as in `a[..n]`");
+    if (ir_.type(operands[0]).rank() != 0)
+      fail(first.where, "an array with a shape cannot be resized", "keep it flat, and take `reshaped(a, h, w)` of it");
   } else {
     fail(call.where, concat("the built-in ", ticked(call.text), " has no rule in Body::builtin"), "report this bug",
          ErrorKind::Internal);

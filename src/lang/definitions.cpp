@@ -83,6 +83,10 @@ Type Body::type_of(const Expr& spelled) {
   }
   if (spelled.kind == Expr::List && spelled.items.size() == 1) return Type::buffer(data_type(*spelled.items[0]), false);
   if (spelled.kind == Expr::Repeat) return fixed_array_type(spelled);
+  if (spelled.kind == Expr::Choice) {
+    const Value holds = constant(*spelled.items[0], Type::Bool, "the condition that chooses a type");
+    return type_of(*spelled.items[ir_.function.equals(holds, 1) ? 1 : 2]);
+  }
   if (spelled.kind == Expr::Tuple) {
     std::vector<Type> members;
     members.reserve(spelled.items.size());
@@ -173,9 +177,9 @@ ir::FunctionPtr Body::check(const Definition& definition, Errors& errors) try {
 
 ir::Value Body::declare_queue(Name name, const Expr& type) {
   const Type queue = Type::queue(data_type(*type.items[0]));
-  if (type.items.size() == 1)
-    fail(type.where, ticked(name.text) + " has no capacity", concat("give it one, as in `", queue, "(1024)`"));
-  const Value capacity = ir_.convert(lower_integer(*type.items[1], "a queue's capacity"), Type::U64);
+  const Value capacity = type.items.size() == 1
+                             ? ir_.u64(ir::usual_queue_capacity)
+                             : ir_.convert(lower_integer(*type.items[1], "a queue's capacity"), Type::U64);
   ir_.here = name.where;
   return ir_.emit(Op::QueueVar, queue, {capacity});
 }

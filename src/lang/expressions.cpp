@@ -285,8 +285,12 @@ Value Body::chain(const Expr& expr, Type hint) {
     const bool meets_array = literal_kind(expr) == Literal::No;
     hint = literal_type(kind, meets_array ? ir::innermost(hint) : hint);
   }
-  Value value = kind != Literal::No ? lower_operand(*first, hint) : lower(*first, hint);
-  for (const Expr* link : links) {
+  const bool is_equality = links[0]->kind == Expr::Binary && ir::info(links[0]->op).rule == ir::Rule::Equality;
+  const std::optional<Type> compared = is_equality && first->kind == Expr::Word ? named_type(*first) : std::nullopt;
+  Value value = compared ? ir_.boolean((*compared == type_of(*links[0]->items[1])) == (links[0]->op == Op::Eq))
+                : kind != Literal::No ? lower_operand(*first, hint)
+                                      : lower(*first, hint);
+  for (const Expr* link : std::span(links).subspan(compared ? 1 : 0)) {
     if (link->kind == Expr::Binary) {
       value = binary(link->op, value, *link->items[1], link->where);
       continue;

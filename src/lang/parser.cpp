@@ -620,7 +620,7 @@ class Parser {
   }
 
   static bool is_generic_builtin(std::string_view name) {
-    return name == "bitcast" || name == "load" || name == "store";
+    return name == "bitcast" || name == "from_ordinal_words" || name == "load" || name == "store";
   }
 
   /// Whether a `<` after this name starts generic arguments, and not a comparison.

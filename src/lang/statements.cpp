@@ -71,9 +71,11 @@ void Body::let(const Stmt& stmt) {
   const std::string_view name = stmt.names[0].text;
   if (given.kind == Expr::Lambda) return bind(name, {.closure = std::make_shared<Closure>(close_over(given))});
   const Type declared = stmt.type != nullptr ? type_of(*stmt.type) : Type();
-  const Value value = stmt.kind == Stmt::Const ? constant(given, declared, "a constant's value")
-                      : declared == Type::Void ? lower(given)
-                                               : lower_as(given, declared);
+  Value value = stmt.kind == Stmt::Const ? constant(given, declared, "a constant's value")
+                : declared == Type::Void ? lower(given)
+                                         : lower_as(given, declared);
+  // It must keep this array when the variable is given another.
+  if (ir_.function.is(value, Op::ArrayName)) value = ir_.emit(Op::ArrayName, ir_.type(value), {value});
   bind(name, {ir_.named(value, name)});
 }
 
@@ -116,6 +118,9 @@ void Body::variable(const Stmt& stmt) {
   } else if (stmt.values.empty()) {
     declare_storage(name, *stmt.type, stmt.is_uninit);
     return;
+  } else if (stmt.type != nullptr && ir_.function.kind == ir::FunctionKind::Pipeline && has_open_extents(*stmt.type)) {
+    declared = ir_.named(declare_array_name(name, *stmt.type), name.text);
+    assign_array(declared, *stmt.values[0], name.where);
   } else {
     const Expr& given = *stmt.values[0];
     const Value initial = stmt.type != nullptr ? lower_as(given, data_type(*stmt.type)) : lower(given);
@@ -136,12 +141,13 @@ void Body::assign(const Stmt& stmt) {
   const Type held = ir_.function.place_type(operands);
   if (!held.is_data()) {
     if (stmt.kind == Stmt::Assign && ir_.function.is(operands[0], Op::ArrayName))
-      return assign_array(operands[0], stmt);
+      return assign_array(operands[0], *stmt.values[1], target.where);
     const bool looks_fixed =
         ir_.function.is(operands[0], Op::ArrayVar) && ir_.function.operand(operands[0], 0).is_constant();
     fail(target.where, "a whole buffer cannot be assigned",
-         looks_fixed ? "use copy(to, from); or make it a value, with a name for its type as in `type Vec3 = [f32; 3];`"
-                     : "assign its elements, or use copy(to, from)");
+         looks_fixed ? "use copy(to, from); declare it `[T]`, with no length; or make it a value, with a name for its "
+                       "type as in `type Vec3 = [f32; 3];`"
+                     : "assign its elements, or use copy(to, from); an array that is declared `[T]` can be assigned");
   }
   const Value value = stmt.kind == Stmt::Assign
                           ? lower_as(*stmt.values[1], held)

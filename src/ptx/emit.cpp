@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ir/shared_memory.hpp"
 #include "ptx/arithmetic.hpp"
 #include "support/checked.hpp"
 #include "support/scalars.hpp"
@@ -20,14 +21,16 @@ class KernelEmitter {
   KernelEmitter(const Function& code, int target)
       : code_(code), regions_(code), uses_(count_uses(code)), out_(target), values_(code.size()) {}
 
-  void append_to(std::string& text, std::string_view name, std::uint32_t threads) {
+  void append_to(std::string& text, std::string_view name, const Kernel& kernel) {
     constexpr std::size_t usual_line = 40;
     out_.text.reserve(usual_line * code_.size());
     for (at_ = 0; at_ < code_.size(); ++at_) values_[at_] = instruction();
     append(text, "\n.visible .entry ", name, '(', join(parameters_), ")\n");
     // Only a larger block can run out of registers, and the bound costs the driver's compiler time.
     constexpr std::uint32_t always_fits = 256;
-    if (threads > always_fits) append(text, ".maxntid ", threads, ", 1, 1\n");
+    if (kernel.threads > always_fits) append(text, ".maxntid ", kernel.threads, ", 1, 1\n");
+    // Otherwise that compiler spills registers, to make room for a second block that never comes.
+    if (kernel.threads > always_fits && kernel.is_alone) text += ".minnctapersm 1\n";
     text += "{\n";
     if (private_bytes_ != 0) append(text, "\t.local .align 16 .b8 own[", private_bytes_, "];\n");
     out_.text.append("\tret;\n}\n");
@@ -141,9 +144,8 @@ class KernelEmitter {
     return old;
   }
 
-  Operand reserve(std::string_view variable, std::uint32_t& used) {
+  Operand address_in(std::string_view variable, std::uint32_t offset) {
     const Operand base = out_.make(Type::U64, "mov.u64", variable);
-    const std::uint32_t offset = std::exchange(used, used + inst().storage().bytes);
     return offset == 0 ? base : out_.make(Type::U64, "add.s64", base, offset);
   }
 
@@ -254,8 +256,8 @@ class KernelEmitter {
       case Op::Get: return out_.make(self.type, concat("mov", bits(self.type)), operand(0));
       case Op::Set: out_.move(code_.type(input(0)), operand(0), operand(1)); break;
       case Op::Pointer: return in_register(0);
-      case Op::Shared: return reserve("tile", shared_bytes_);
-      case Op::Private: return reserve("own", private_bytes_);
+      case Op::Shared: return address_in("tile", shared_.offsets.at(at_));
+      case Op::Private: return address_in("own", std::exchange(private_bytes_, private_bytes_ + self.storage().bytes));
       case Op::Read: return read();
       case Op::Word: return words_[input(0).id][self.immediate];
       case Op::Write: write(); break;
@@ -293,12 +295,13 @@ class KernelEmitter {
 
   const Function& code_;
   Regions regions_;
+  SharedMemory shared_{code_};
   std::vector<std::uint32_t> uses_;
   Assembler out_;
   std::vector<Operand> values_;
   std::unordered_map<std::uint32_t, std::vector<Operand>> words_;
   std::vector<std::string> parameters_;
-  std::uint32_t at_ = 0, shared_bytes_ = 0, private_bytes_ = 0;
+  std::uint32_t at_ = 0, private_bytes_ = 0;
 };
 
 }  // namespace
@@ -324,7 +327,7 @@ std::string emit(std::span<const Kernel> kernels, int target) {
   if (sets_condition) text += ".extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);\n";
   if (uses(Op::Shared)) text += ".extern .shared .align 16 .b8 tile[];\n";
   for (std::size_t i = 0; i < kernels.size(); ++i) {
-    KernelEmitter(*kernels[i].code, target).append_to(text, kernel_name(i), kernels[i].threads);
+    KernelEmitter(*kernels[i].code, target).append_to(text, kernel_name(i), kernels[i]);
   }
   return text;
 }

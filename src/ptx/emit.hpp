@@ -11,6 +11,7 @@ namespace gyre::ptx {
 struct Kernel {
   const ir::Function* code;
   std::uint32_t threads;
+  bool is_alone = false;  ///< Each processor runs only one of its blocks.
 };
 
 inline constexpr int oldest_target = 70;

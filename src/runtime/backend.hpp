@@ -96,6 +96,8 @@ class Execution {
   [[nodiscard]] virtual const Interpreting* interpreting() const = 0;
   /// The device address of these words. They are uploaded only if the stream's last job had others.
   virtual std::uint64_t argument_table(std::span<const std::uint64_t> words) = 0;
+  /// Answers the item's RoomRequest, if it has made one, or else fails the item. All that is queued must have ended.
+  virtual void make_room(std::size_t /*item*/) {}
   /// For progress.
   virtual void count_rounds(std::uint64_t rounds) = 0;
   /// For a Probe: the work queued from here to the next call is the step `name`.
@@ -112,7 +114,7 @@ class Executable {
 
   /// Whether run() may block, or leave a loop paused, for this frame.
   [[nodiscard]] virtual bool needs_host(std::span<const std::uint64_t> frame) const = 0;
-  /// Queues the work of every item. If the mailbox tells of a pause once that has ended, call it again for the rest.
+  /// Queues the work of every item. If a mailbox tells of a pause once that has ended, make room and call it again.
   virtual void run(Execution& execution) = 0;
   [[nodiscard]] virtual bool may_pause() const = 0;
   virtual void export_code(MachineCode& into) = 0;

@@ -203,8 +203,7 @@ class Binder {
 
  private:
   static std::uint64_t capacity(const Bound& queue) {
-    constexpr std::uint64_t least = 1U << 16;
-    const std::uint64_t roomy = std::max(2 * queue.count, least);
+    const std::uint64_t roomy = std::max(2 * queue.count, ir::usual_queue_capacity);
     return queue.argument == nullptr ? roomy : queue.argument->capacity.value_or(roomy);
   }
 
@@ -394,7 +393,8 @@ void bind_items(Job& job, const std::shared_ptr<Prepared>& prepared, std::span<c
     refuse(entry, "foreign PTX cannot share one launch among the items of a batch",
            "make each item a step of a sequence");
   }
-  if (options.allocate_result && entry.lowered.queues == 0 && options.read_back.empty())
+  if (options.allocate_result && entry.lowered.queues == 0 && !entry.lowered.parameters.request &&
+      options.read_back.empty())
     job.items.allocate_result = &options.allocate_result;
   job.items.resize(tuples.size(), is_batch);
   Binder binder(job, options);

@@ -5,8 +5,7 @@
 
 namespace gyre::runtime {
 
-/// Whether a run changes the caller's memory through a parameter of this type. A queue's items are copied.
-[[nodiscard]] inline bool is_written(Type parameter) { return parameter.is_buffer() && parameter.is_mutable(); }
+using passes::is_written;
 
 /// A lowered program with its signature. It knows no device.
 struct Entry {

@@ -1,4 +1,4 @@
-// Where a run's arrays and queues go: once when it is described, and again whenever a queue must grow.
+// Where a run's arrays and queues go: once when it is described, and again if it starts anew with a larger queue.
 #include <algorithm>
 #include <span>
 
@@ -56,10 +56,13 @@ void Items::lay_out(std::size_t index) {
     item.arrays.back()->is_wrapped = true;
     return address;
   };
+  if (const std::optional<std::uint32_t> word = entry.lowered.parameters.request; word && item.words[*word] == 0)
+    item.words[*word] = address_of(memory_.pinned_scratch(sizeof(passes::RoomRequest)));
   while (const std::optional<Fault> fault = variant_->prologue->run(item.words, frame(index), allocate)) {
     if (!enlarge_queue(item, *fault)) throw fault->error();
     item.arrays.clear();
   }
+  item.first_arrays = item.arrays.size();
   for (const ReadBack& wanted : read_back) lay_out_read(index, wanted);
 }
 
@@ -81,7 +84,10 @@ void Items::lay_out_read(std::size_t index, const ReadBack& wanted) {
   if (is_result) {
     const passes::Plan& plan = executable().plan;
     const auto which = static_cast<std::size_t>(result - entry.results.begin());
-    const std::uint32_t slot = plan.outputs[entry.first_output[which]];
+    // A queue most likely stays where it starts.
+    const auto first = entry.lowered.first_addresses.find(entry.first_output[which]);
+    const std::uint32_t slot =
+        plan.outputs[first != entry.lowered.first_addresses.end() ? first->second : entry.first_output[which]];
     if (slot == passes::Plan::in_mailbox) return;  // Only the run will tell where it is.
     address = frame(index)[slot];
     bytes = (*std::ranges::find(item.arrays, address, [](const auto& array) { return array->address; }))->bytes;
@@ -95,43 +101,8 @@ void Items::lay_out_read(std::size_t index, const ReadBack& wanted) {
   }
   range = resolve(range, bytes, ticked(wanted.name));
   output->read_back.resize(range.count);
-  output->is_fetched = true;
+  output->fetched_from = address;
   transfers_.downloads.push_back(Transfer::whole(address + range.offset, output->read_back.data(), range.count));
-}
-
-bool Items::enlarge_queue(Item& item, const Fault& fault) const {
-  const Entry& entry = this->entry();
-  if (!entry.may_grow || !fault.site->queue) return false;
-  item.words[entry.lowered.parameters.first_capacity + *fault.site->queue] =
-      std::max(fault.first, checked_mul(fault.second, 2, "a queue"));
-  return true;
-}
-
-bool Items::grow_queues() {
-  std::optional<Fault> full;
-  for (std::size_t index = 0; index < list.size(); ++index) {
-    const std::optional<Fault> fault = list[index].error ? std::nullopt : posted_fault(index);
-    if (fault && enlarge_queue(list[index], *fault)) full = fault;
-  }
-  if (!full) return false;
-
-  // With no `mut` argument, all that the run has changed is its own, and all that it downloads are its list.
-  prepared->core->meters.queue_reruns += 1;
-  transfers_.downloads.clear();
-  for (Item& item : list) {
-    item.arrays.clear();
-    for (Item::Output& output : item.outputs) output = {.name = output.name, .element = output.element};
-  }
-  try {
-    for (std::size_t index = 0; index < list.size(); ++index) {
-      if (!list[index].error) lay_out(index);
-    }
-  } catch (const Error& error) {
-    const Error cause = full->error();
-    throw Error(error.kind, concat(cause.problem, "; it cannot grow, since ", error.problem), error.remedy,
-                cause.location);
-  }
-  return true;
 }
 
 }  // namespace gyre::runtime

@@ -15,11 +15,19 @@ namespace abi = passes::abi;
 void Items::begin_attempt() {
   memory_.clear_statuses();
   for (std::size_t item = 0; item < list.size(); ++item) {
-    if (!list[item].error) continue;  // This item of a batch failed on the host, so the device must skip it.
-    memory_.stream().fill(memory_.status(item), 1, abi::interrupted, sizeof(abi::interrupted));
-    memory_.mailboxes()[item].site = abi::interrupted;
+    if (list[item].error) {
+      skip(item);
+    } else if (const std::optional<std::uint32_t> word = entry().lowered.parameters.request) {
+      *pointer_to<passes::RoomRequest>(list[item].words[*word]) = {};
+      list[item].arrays.resize(list[item].first_arrays);
+    }
   }
   if (log_ != 0) memory_.stream().fill(log_, abi::log_header, 0, 1);
+}
+
+void Items::skip(std::size_t index) {
+  memory_.stream().fill(memory_.status(index), 1, abi::interrupted, sizeof(abi::interrupted));
+  memory_.mailboxes()[index].site = abi::interrupted;
 }
 
 bool Items::any_was_interrupted() const {
@@ -37,7 +45,8 @@ std::optional<Fault> Items::posted_fault(std::size_t item) const {
 
 void Items::collect() {
   for (std::size_t item = 0; item < list.size(); ++item) collect(item);
-  if (!list.empty() && std::ranges::none_of(list, [](const Item& item) { return item.error.has_value(); }))
+  if (!list.empty() && !has_parked_ &&
+      std::ranges::none_of(list, [](const Item& item) { return item.error.has_value(); }))
     memory_.note_clear_statuses();
 }
 
@@ -54,7 +63,7 @@ void Items::collect(std::size_t index) {
   for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
     item.values[i] = plan.outputs[i] == passes::Plan::in_mailbox ? written[i] : frame(index)[plan.outputs[i]];
   }
-  // The result arrays come first among the outputs. A swap or a truncate may have moved or cut them.
+  // The result arrays come first among the outputs. The run may have moved or cut them.
   auto output = item.outputs.begin();
   for (std::size_t i = 0; i < entry.results.size(); ++i) {
     if (entry.results[i].type.is_data()) continue;
@@ -63,7 +72,7 @@ void Items::collect(std::size_t index) {
     output->allocation = *std::ranges::find(arrays, address, [](const auto& array) { return array->address; });
     const std::uint64_t bytes = output->count * output->element.size();
     const std::uint64_t skipped = std::min(bytes, output->wanted.value_or(ByteRange()).offset);
-    if (output->wanted && !output->is_fetched) {
+    if (output->wanted && output->fetched_from != address) {
       output->read_back.resize(std::min(output->wanted->count, bytes - skipped));
       transfers_.fetch(output->read_back.data(), address + skipped, output->read_back.size());
     }

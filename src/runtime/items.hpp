@@ -23,13 +23,14 @@ struct Item {
     Type element{};
     std::optional<ByteRange> wanted{};
     std::vector<std::byte> read_back{};
-    bool is_fetched = false;
+    std::optional<std::uint64_t> fetched_from{};  ///< The array that `read_back` is downloaded from with the run.
   };
 
   std::vector<std::uint64_t> words;   ///< The program's parameters.
   std::vector<std::uint64_t> values;  ///< The program's Outputs.
   std::vector<Output> outputs;
   std::vector<std::shared_ptr<Allocation>> arrays;  ///< Those that may turn out to hold a result.
+  std::size_t first_arrays = 0;                     ///< How many of them it started with. The rest came from growth.
   std::optional<Error> error;
 };
 
@@ -65,6 +66,13 @@ class Items {
   void lay_out(std::size_t index);
   /// Takes a workspace, and tells each frame where its Status, Mailbox, state and log are.
   void take_workspace();
+
+  // How those grow: item_growth.cpp.
+
+  /// As Execution::make_room.
+  void make_room(std::size_t index);
+  /// Once all that was queued has ended: whether some item has only paused, and can now go on.
+  bool answer_pauses();
   /// If a queue was full and may grow, lays the items out to run again.
   bool grow_queues();
 
@@ -105,6 +113,9 @@ class Items {
 
   void lay_out_read(std::size_t index, const ReadBack& wanted);
   bool enlarge_queue(Item& item, const Fault& fault) const;
+  void grant(Item& item, passes::RoomRequest& request);
+  /// Keeps the device from running any more of an item that has its error.
+  void skip(std::size_t index);
   [[nodiscard]] std::optional<Fault> posted_fault(std::size_t item) const;
   void collect(std::size_t index);
   [[nodiscard]] Forecast forecast() const;
@@ -118,6 +129,7 @@ class Items {
   std::optional<Interpreting> interpreting_;
   std::vector<std::uint64_t> frames_;
   std::uint64_t log_ = 0;
+  bool has_parked_ = false;
 };
 
 }  // namespace gyre::runtime

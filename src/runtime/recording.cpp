@@ -64,6 +64,10 @@ void require_recordable(Job& job) {
   const Entry& entry = job.items.entry();
   if (job.place.borrows()) refuse_capture(entry, "an argument is in host memory", "pass arrays on the device");
   if (entry.lowered.prints) refuse_capture(entry, "the host must read what it prints", "remove `print`");
+  if (entry.lowered.parameters.request) {
+    refuse_capture(entry, "the host must find memory for its arrays or queues as they grow",
+                   "size them from its arguments");
+  }
   if (const Parameter* result = job.items.first_unplanned_result()) {
     refuse_capture(entry,
                    concat("the host must read its result ", ticked(result->name),

@@ -4,8 +4,6 @@
 
 namespace gyre::runtime {
 
-namespace abi = passes::abi;
-
 bool Work::may_go_on() const {
   return items() != 0 && (items_.entry().may_grow || items_.executable().may_pause() || items_.may_give_up());
 }
@@ -89,8 +87,7 @@ void Work::queue() {
   // The downloads are queued before it is known that the run is complete, so that one which is takes a single wait.
   while (may_go_on()) {
     wait();
-    const bool is_paused = abi::is_pause(memory_.mailboxes()[0].resume_at) && !has_stopped();
-    if (!is_paused) {
+    if (has_stopped() || !items_.answer_pauses()) {
       if (stop_.is_due() || !wants_another_attempt()) return note_ended();
       begin_attempt();
     }

@@ -63,6 +63,7 @@ class Work final : public Execution {
   std::uint64_t argument_table(std::span<const std::uint64_t> words) override {
     return memory_.argument_table(words, interpreting() != nullptr);
   }
+  void make_room(std::size_t item) override { items_.make_room(item); }
   void count_rounds(std::uint64_t more) override { rounds_.fetch_add(more, std::memory_order_relaxed); }
   void begin_step(std::string_view name, bool is_interpreted) override;
 

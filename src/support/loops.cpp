@@ -14,4 +14,10 @@ std::string LoopChoice::describe() const {
                 reason);
 }
 
+std::string OverflowChoice::describe() const {
+  return concat(location ? concat(location->file, ':', location->line, ": ") : "", "if ", ticked(kernel),
+                " fills a queue, ", repeats ? "the queue grows and only that step is repeated" : "",
+                repeats && !reason.empty() ? ", " : "", reason);
+}
+
 }  // namespace gyre

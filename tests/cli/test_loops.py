@@ -80,7 +80,7 @@ def test_liveness_goes_round_a_loop_and_stops_at_a_definition(gyre, device):
 
 
 def test_a_queue_parameter_takes_items_and_a_capacity(gyre, device):
-    gyre.write("q.gyre", "kernel k(q: queue<u32>, x: mut [u32]) for n in q { push(q, n); push(q, n); x[0] = n; }")
+    gyre.write("q.gyre", "kernel k(q: queue<u32>, x: mut [u32]) for n in q { push(q, n); push(q, n); x[0] += n; }")
     assert gyre.json("q.gyre", "q=[7]", "x=[0]", device=device) == {"q": [7, 7], "x": [7]}
     assert gyre.json("q.gyre", "x=[0]", device=device) == {"q": [], "x": [0]}
     assert "to hold 2 items" in gyre.error("run", "q.gyre", "q=[7]", "x=[0]", "--capacity", 1, "--device", device)

@@ -99,6 +99,7 @@ Function report() {
                  });
                });
   b.require(rounds > 0, "it must go round");
+  b.resize(totals, 999);
   b.truncate(totals, 1);
   b.print("rounds:", rounds, b.constant(Hit{1, 0.5F}));
   return b.finish();
@@ -142,6 +143,7 @@ Function factorials() {
   const auto waiting = b.queue<u32>("waiting", 2);
   waiting.push(0);
   waiting.clear();
+  waiting.reserve(top);
   waiting.push(top);
   waiting.push(waiting.items()[0] - 2);
   b.loop_while([&] { return waiting.size() > 0; }, [&] { sums.push(b.call<u64>(step, waiting)); });

@@ -69,10 +69,18 @@ void run_everything(const Device& device) {
   EXPECT_EQ(x.download(), iota(4));
 }
 
+/// Memory grows in a loop, for a step that is repeated, and for a declaration. This needs a fake that runs kernels.
+void run_with_growth(const Device& device) {
+  const Buffer<u32> x = device.allocate<u32>(1);
+  device.run(step("grow"), x, 1000);
+  EXPECT_EQ(x.download(), U32s{3});
+}
+
 /// Gives the number of calls that were made.
-std::size_t fail_call(std::size_t number, bool for_good) {
+std::size_t fail_call(void (*work)(const Device&), std::size_t number, bool for_good) {
   FakeDriver fake;
-  fake.fail_at = number;
+  fake.runs_kernels = work == run_with_growth;
+  if (!fake.runs_kernels) fake.fail_at = number;
   fake.fails_for_good = for_good;
   std::optional<Error> error;
   std::vector<std::string> notes;
@@ -83,7 +91,12 @@ std::size_t fail_call(std::size_t number, bool for_good) {
   };
   try {
     device = FakeDriver::open({.log = [&](std::string_view line) { notes.emplace_back(line); }});
-    run_everything(*device);
+    if (fake.runs_kernels) {
+      // Its modules load side by side, so that no failure among those calls would be the first.
+      static_cast<void>(device->prepare(step("grow")));
+      locked([&] { return fake.fail_at = number == 0 ? 0 : fake.calls + number; });
+    }
+    work(*device);
   } catch (const Error& thrown) {
     error = thrown;
   }
@@ -104,7 +117,7 @@ std::size_t fail_call(std::size_t number, bool for_good) {
     EXPECT_EQ(fake.calls, calls);
   } else if (!is_unproven) {
     EXPECT_EQ(locked([&] { return fake.queued(); }), 0U);
-    if (device && error && !for_good) run_everything(*device);
+    if (device && error && !for_good) work(*device);
   }
   // Beside work that is still queued, frees would be left to a helper thread, which could outlive the fake.
   if (is_unproven && !for_good) fake.wait_for_all_work();
@@ -120,11 +133,13 @@ std::size_t fail_call(std::size_t number, bool for_good) {
 }
 
 TEST(Driver, MayFailAtAnyCallWithNothingLeakedOrReusedTooSoon) {
-  const std::size_t calls = fail_call(0, false);
-  ASSERT_GT(calls, 100U);
-  for (std::size_t number = 1; number <= calls && !HasFailure(); ++number) {
-    fail_call(number, false);
-    fail_call(number, true);
+  for (const auto work : {run_everything, run_with_growth}) {
+    const std::size_t calls = fail_call(work, 0, false);
+    ASSERT_GT(calls, 100U);
+    for (std::size_t number = 1; number <= calls && !HasFailure(); ++number) {
+      fail_call(work, number, false);
+      fail_call(work, number, true);
+    }
   }
 }
 

@@ -75,6 +75,8 @@ Entry queued(const std::string& name) {
       atomic_add(busy[0], u32.MAX);
     }
     kernel range(n: u64, q: queue<u32>) for i in n { push(q, u32(i)); }
+    kernel draw(n: u64, next: mut [u32], q: queue<u32>) for i in n { push(q, atomic_add(next[0], 1)); }
+    pipeline tickets(n: u64, q: queue<u32>) { var next: [u32; 1]; draw(n, next, q); }
     kernel range_and_sum(n: u64, q: queue<u32>) for i in n -> (sum: u64 by add) {
       spread e in 0..i { sum += 1; }
       push(q, u32(i));
@@ -125,10 +127,20 @@ TEST_P(QueueArguments, GrowWithinTheBudget) {
   const Prepared range = small.prepare(queued("range"));
   EXPECT_TRUE(sorted(range.submit({.read_back = {{"q"}}}, 300'000, queue(U32s(), 1)).wait().read<u32>("q")) ==
               iota(300'000));
-  EXPECT_EQ(small.counters().queue_reruns, 1U);
-  EXPECT_ERROR(OutOfMemory, "to hold 5000000 items, and its capacity is 1; it cannot grow",
-               range.run(5'000'000, queue(U32s(), 1)));
+  EXPECT_EQ(std::pair(small.counters().growths, small.counters().queue_reruns), std::pair(u64{1}, u64{0}));
+  EXPECT_ERROR(OutOfMemory, "`q` cannot grow to 5000000 elements", range.run(5'000'000, queue(U32s(), 1)));
   EXPECT_EQ(range.run(1).read<u32>("q"), U32s{0});
+}
+
+TEST_P(QueueArguments, GrowByStartingAgainIfTheStepCannotBeRepeated) {
+  const Device small = reopened({.budget = 16U << 20});
+  const Prepared tickets = small.prepare(queued("tickets"));
+  EXPECT_TRUE(sorted(tickets.submit({.read_back = {{"q"}}}, 300'000, queue(U32s(), 1)).wait().read<u32>("q")) ==
+              iota(300'000));
+  EXPECT_EQ(std::pair(small.counters().growths, small.counters().queue_reruns), std::pair(u64{0}, u64{1}));
+  EXPECT_ERROR(OutOfMemory, "to hold 5000000 items, and its capacity is 1; it cannot grow",
+               tickets.run(5'000'000, queue(U32s(), 1)));
+  EXPECT_EQ(tickets.run(1).read<u32>("q"), U32s{0});
 }
 
 TEST_P(QueueArguments, GrowBeforeALaterRunChangesTheirInput) {
@@ -153,8 +165,8 @@ TEST_P(QueueArguments, AndReductionsWorkForEachItemOfABatch) {
 TEST(QueueCounters, PassTwoToTheThirtySecond) {
   REQUIRE_GPU();
   const Module module = compiled(R"(
-    kernel flood(n: u64, q: queue<u8>) for i in n { push(q, 1); }
-    pipeline overflows(n: u64, unused: mut [u8]) { var q: queue<u8>(1000); flood(n, q); }
+    kernel flood(n: u64, q: queue<u8>, x: mut [u8]) for i in n { push(q, 1); if i == 0 { x[0] += 1; } }
+    pipeline overflows(n: u64, x: mut [u8]) { var q: queue<u8>(1000); flood(n, q, x); }
   )");
   EXPECT_ERROR(Fault, "to hold 4294967301 items",
                open("cuda").run(module["overflows"], (u64{1} << 32) + 5, std::vector<u8>(1)));

@@ -20,6 +20,9 @@ constexpr const char* recorded_programs = R"(
   pipeline many(x: mut [u32], rounds: u32) { for round in 0..rounds { add(x, 1); } }
   pipeline first(x: [u32]) -> (value: u32) { value = x[0]; }
   pipeline cut(x: [u32]) -> (out: [u32; len(x)]) { truncate(out, x[0]); }
+  pipeline sized(x: [u32]) { var made: [u32; x[0]]; }
+  kernel note(x: [u32], q: queue<u32>) for i in len(x) { push(q, x[i]); }
+  pipeline noted(x: mut [u32], room: u32) { var q: queue<u32>(room); note(x, q); x[0] = u32(len(q)); }
   pipeline talk(x: [u32]) { print(x[0]); }
   pipeline halves(a: [u32; h, w], n: u32) -> (out: [u32; (h + 1) / 2, max(w, i64(n))]) {})";
 
@@ -60,6 +63,15 @@ class Recordings : public testing::Test {
   Device device;
   Buffer<u32> x, at;
 };
+
+TEST_F(Recordings, KeepTheirMemoryAsItIs) {
+  EXPECT_ERROR(Argument, "as they grow", record("sized", {x}));
+  record("noted", {x, 3});
+  replay();
+  EXPECT_EQ(x.download(), (U32s{3, 2, 3}));
+  record("noted", {x, 2});
+  EXPECT_ERROR(Fault, "the queue `q` is full", replay());
+}
 
 TEST_F(Recordings, RunOnlyWhenReplayedAndSeeTheDataOfThatTime) {
   record("add", {x, 1});

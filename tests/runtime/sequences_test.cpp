@@ -174,6 +174,9 @@ TEST_P(Sequences, RunForeignPtxAloneOrAsAStep) {
   device.run(Sequence().fill(x, 0).repeat_until({flag}, 99,
                                                 Sequence().step(stamp, 1, x, 1).step(step("above"), x, 150, flag)));
   EXPECT_EQ(x.download()[0], 160U);
+  // It must not run while an earlier step waits for memory.
+  device.run(Sequence().fill(x, 0).repeat(2, Sequence().step(step("grow"), x, 1000).step(stamp, 1, x, 1)));
+  EXPECT_EQ(x.download()[0], 2 * (3 + 32U));
   kernel.kernel = "missing";
   EXPECT_ERROR(Argument, "no kernel `missing`", device.prepare(load_unchecked(kernel)));
   kernel.ptx += "nonsense";

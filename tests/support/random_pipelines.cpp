@@ -35,6 +35,7 @@ class PipelineWriter {
         seed_(shared(seeding_kernel(writer))),
         drain_(shared(draining_kernel(writer))),
         truncates_(writer.one_in(2)),
+        grows_(truncates_ && writer.one_in(2)),
         std_module_(std::move(std_module)) {}
 
   Program program() {
@@ -84,7 +85,8 @@ class PipelineWriter {
   Statement outer_body() {
     begin_pipeline(true);
     owes_std_call_ = !std_module_.empty();
-    std::vector<Statement> body{action("var q: queue<u32>(len(a));\nvar own: [u32; 4];\n", [](Frame&) {})};
+    std::vector<Statement> body{
+        action(spell("var q: queue<u32>(", grows_ ? "2" : "len(a)", ");\nvar own: [u32; 4];\n"), [](Frame&) {})};
     add(body, [&] { return call(ka_, "ka", whole_input(), read(writer_.variables[Frame::n])); });
     if (writer_.one_in(2)) add(body, [&] { return array_step(false); });
     body.push_back(block(writer_, 2, false));
@@ -93,7 +95,7 @@ class PipelineWriter {
     return sequence(body);
   }
 
-  // Arrays and views. All arrays are declared with the length of `a`, so that any two can be swapped.
+  // Arrays and views. All arrays are declared with the length of `a`, or grow, so that any two can be swapped.
 
   Array own_array() {
     Array array = writer_.any_array();
@@ -187,10 +189,30 @@ class PipelineWriter {
     });
   }
 
+  /// Below 1,500, and unknown to the host, which cannot even bound it.
+  Expression computed_length() {
+    const std::size_t cell = writer_.pick(8);
+    const Expression word{spell("cells[", cell, "]"), &u64,
+                          [cell](Frame& frame) { return Number{&u64, frame.cells[cell]}; }};
+    return operation(operation(operation(word, "+", converted(u64, any_word())), "%", 1499), "+", 1);
+  }
+
+  /// A view from before must still show the array's first element.
+  Statement resize(const Array& array) {
+    const Expression length = writer_.one_in(4) ? constant(u64, 1 + writer_.pick(1500)) : computed_length();
+    const std::string text =
+        spell("if true { let head = ", array.name, "[..1]; resize(", array.name, ", ", length, "); head[0] += 1; }\n");
+    return action(text, [slot = array.slot, length](Frame& frame) {
+      element(frame.arrays[slot], 0);
+      frame.arrays[slot].resize(length.evaluate(frame).whole);
+      frame.arrays[slot][0] += 1;
+    });
+  }
+
   Statement reshape(const Array& array) {
     if (!truncates_ || writer_.one_in(4)) return swap(array);
     std::vector<Statement> steps;
-    add(steps, [&] { return truncate(array); });
+    add(steps, [&] { return grows_ && !writer_.one_in(3) ? resize(array) : truncate(array); });
     if (!writer_.one_in(3)) add(steps, [&] { return swap(array); });
     return sequence(steps);
   }
@@ -199,10 +221,12 @@ class PipelineWriter {
   Statement new_array() {
     const Array from = writer_.any_array();
     const Array made = writer_.arrays.emplace_back(Array{writer_.new_name("t"), writer_.arrays.size(), true});
+    const Expression usual{"len(a)", &u64, [](Frame& frame) { return Number{&u64, frame.a.size()}; }};
+    const Expression length = grows_ && writer_.one_in(2) ? computed_length() : usual;
     std::vector<Statement> steps{
-        action(spell("var ", made.name, ": [u32; len(a)];\n"), [slot = made.slot](Frame& frame) {
+        action(spell("var ", made.name, ": [u32; ", length, "];\n"), [slot = made.slot, length](Frame& frame) {
           frame.arrays.resize(slot + 1);
-          frame.arrays[slot].assign(frame.a.size(), 0);
+          frame.arrays[slot].assign(length.evaluate(frame).whole, 0);
         })};
     add(steps, [&] { return writer_.one_in(4) ? element_call(views(from, made)) : copy(views(from, made)); });
     if (!writer_.one_in(4)) add(steps, [&] { return reshape(made); });
@@ -282,7 +306,8 @@ class PipelineWriter {
 
   Statement queue_calls() {
     const Expression n = value(writer_, u32, 1);
-    return action(spell("seed(c, q, cells, ", n, "); while len(q) > 0 { r += drain(a, q, cells, r); }\n"),
+    const char* const room = grows_ && writer_.one_in(2) ? "reserve(q, len(c)); " : "";
+    return action(spell(room, "seed(c, q, cells, ", n, "); while len(q) > 0 { r += drain(a, q, cells, r); }\n"),
                   [seed = seed_, drain = drain_, n](Frame& frame) {
                     Words queue;
                     launch(*seed, frame, {frame.arrays[0], {}}, n.evaluate(frame), queue);
@@ -344,7 +369,7 @@ class PipelineWriter {
 
   Writer& writer_;
   KernelPtr ka_, kb_, kr_, seed_, drain_;
-  bool truncates_;
+  bool truncates_, grows_;
   std::string std_module_;
   bool owes_std_call_ = false;
   std::function<Flow(Frame&)> inner_;  ///< Runs the pipeline `inner`, once that is written.

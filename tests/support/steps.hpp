@@ -22,6 +22,15 @@ inline Entry step(const std::string& name) {
     pipeline forever(x: mut [u32]) { while true { add(x); } }
     pipeline doubled(x: [u32]) -> (y: [u32; len(x)], first: u32) { sum(x, x, y); first = y[0]; }
     pipeline count_to(x: mut [u32], limit: u32) -> (rounds: u32) { while x[0] < limit { add(x); rounds += 1; } }
+    kernel note(x: [u32], q: queue<u32>) for i in len(x) { push(q, x[i]); }
+    pipeline grow(x: mut [u32], n: u32) {
+      var made: [u32; 0];
+      var q: queue<u32>(1);
+      while len(made) < n { resize(made, 2 * len(made) + 200); add(made); add(x); }
+      note(made, q);
+      var same: [u32; len(q)];
+      assert(len(same) == len(made));
+    }
     pipeline second(x: [u32]) -> (y: u32) { y = x[1..2][0]; }
     pipeline echo(a: i64, b: u8, c: f32, p: Pair, v: [i16; 2]) -> (a2: i64, c2: f32, p2: Pair, last: i16) {
       a2 = a + b; c2 = c; p2 = p; last = v[1];

@@ -234,4 +234,5 @@ METHODS: dict[tuple[type, str], Handler] = {
     (Array, "fill"): _fill,
     (Scalar, "item"): _item,
     (Queue, "push"): _push,
+    (Queue, "reserve"): queues.reserve,
 }

@@ -4,7 +4,7 @@ from gyre._translate import arrays, numbers
 from gyre._translate.context import Context
 from gyre._translate.joins import Layout, merged
 from gyre._translate.numbers import Promotion, convert
-from gyre._translate.values import INT, Array, Kind, Queue, Range, Scalar, Value, as_integer, describe, refuse
+from gyre._translate.values import INT, NONE, Array, Kind, Queue, Range, Scalar, Value, as_integer, describe, refuse
 
 
 def _layout_of(item: Value) -> Layout:
@@ -69,6 +69,12 @@ def _item_text(layout: Layout, item: Value) -> str:
         return f"({', '.join(map(_item_text, layout, item))})"
     assert isinstance(layout, Promotion) and isinstance(item, Scalar)
     return convert(item, layout.kind).text
+
+
+def reserve(cx: Context, queue: Queue, items: Value) -> Value:
+    cx.require_pipeline("making room in a queue")
+    cx.line(f"reserve({queue.name}, {as_integer(items, 'the room to make').text});")
+    return NONE
 
 
 def item_named(cx: Context, queue: Queue, name: str) -> Value:

@@ -22,6 +22,12 @@ inline void take_up(ir::Builder& out, ir::Value resume_at, std::uint32_t point) 
   out.set(resume_at, out.select(out.apply(ir::Op::Eq, now, point), out.u32(0), now));
 }
 
+/// If the code is acting, it now waits for `point`.
+inline void jump(ir::Builder& out, ir::Value resume_at, std::uint32_t point) {
+  const ir::Value now = out.get(resume_at);
+  out.set(resume_at, out.select(out.apply(ir::Op::Eq, now, 0), out.u32(point), now));
+}
+
 inline void enter_if(ir::Builder& out, ir::Value resume_at, const ir::Regions& regions, std::uint32_t region,
                      ir::Value condition) {
   const ir::Value now = out.get(resume_at);
@@ -30,8 +36,7 @@ inline void enter_if(ir::Builder& out, ir::Value resume_at, const ir::Regions& r
 }
 
 inline void enter_else(ir::Builder& out, ir::Value resume_at, std::uint32_t region) {
-  const ir::Value now = out.get(resume_at);
-  out.set(resume_at, out.select(out.apply(ir::Op::Eq, now, 0), out.u32(after(region)), now));
+  jump(out, resume_at, after(region));
   take_up(out, resume_at, midway(region));
 }
 

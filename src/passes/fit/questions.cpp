@@ -243,7 +243,7 @@ class Asker {
   void open_region() {
     const Op op = code_.ops[at_];
     std::size_t repetition = scopes_.back().repetition;
-    if (is_domain(op) || is_loop(op)) {
+    if (is_domain(op) || (is_loop(op) && !code_.code[at_].pauses())) {
       const Node rounds = is_domain(op)   ? ask_about_domain()
                           : op == Op::For ? ask_about_loop()
                                           : program_.unknown(Type::U64);

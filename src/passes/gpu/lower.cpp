@@ -1,6 +1,7 @@
 #include "passes/gpu/lower.hpp"
 
 #include "ir/builder.hpp"
+#include "ir/shared_memory.hpp"
 #include "passes/common/loops.hpp"
 #include "passes/common/pass.hpp"
 #include "passes/optimise/optimise.hpp"
@@ -56,9 +57,7 @@ ThreadCode lower(const Kernel& kernel, Runner runner) {
   Function& body = code.body;
   const auto finish = runner == Runner::Hardware ? lower_for_hardware : lower_for_interpreter;
   body = finish(after_pass(std::move(body), "assign_threads"), kernel, code.geometry);
-  for (std::uint32_t at = 0; at < body.size(); ++at) {
-    if (body.ops[at] == Op::Shared) code.geometry.shared_bytes += body.code[at].storage().bytes;
-  }
+  code.geometry.shared_bytes = SharedMemory(body).bytes;
   return code;
 }
 

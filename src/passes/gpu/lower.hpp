@@ -11,6 +11,9 @@ struct Geometry {
   std::uint32_t work_per_block = 0;  ///< Iterations or groups; 0 for scalar code, which takes one block.
   std::uint32_t shared_bytes = 0;
   std::uint32_t least_threads = 0;  ///< A persistent kernel takes any power of two from this to `threads`.
+
+  /// A persistent kernel with no groups takes one block on each processor, since its barrier costs more with more.
+  [[nodiscard]] bool is_alone() const { return least_threads != 0 && least_threads != threads; }
 };
 
 struct ThreadCode {

@@ -271,8 +271,13 @@ class PersistentWriter : ThreadWriter {
     } else if (op == Op::Loop) {
       emit(Op::If, {}, {apply(Op::Lt, get(resume_), regions.end(at))});
       replace(at, emit(Op::Loop, {}, {}, pack(LoopHint{LoopHint::Rounds})));
-      when(is_running(), [&] { look(at); }, [&] { restore_if_at(at); });
+      when(is_running(), [&] { source.code[at].pauses() ? void() : look(at); }, [&] { restore_if_at(at); });
     } else {
+      if (op == Op::End && source.code[regions.parent(at)].pauses()) {
+        go_on_alone();
+        block_barrier();
+        pause(regions.parent(at));
+      }
       copy(at);
       if (op == Op::End && source.code[regions.parent(at)].op == Op::Loop) end();
     }
@@ -386,6 +391,16 @@ class PersistentWriter : ThreadWriter {
     in_first_thread([&] { clear_spare_tallies(step); });
   }
 
+  /// A barrier ends each step, so the arrays of the one that was written from `first` on can lie over those of others.
+  void overlay_shared_memory(std::uint32_t first) {
+    if (group_steps_ == UINT16_MAX) return;
+    ++group_steps_;
+    for (Inst& inst : std::span(function.code).subspan(first)) {
+      if (inst.op == Op::Shared)
+        inst.immediate = pack(Storage{inst.storage().bytes, inst.storage().uninit, group_steps_});
+    }
+  }
+
   void step(const Pieces::Piece& piece) {
     const std::uint32_t at = piece.begin;
     const Value tally = tally_of_flag(at);
@@ -396,7 +411,9 @@ class PersistentWriter : ThreadWriter {
       if (layout_.tallying_steps.contains(at)) set(tally_set_, tally_set_after(get(tally_set_)));
       const Value is_together = is_in(Together);
       const Value began = special(Special::Cycles);
+      const std::uint32_t first = function.size();
       write_domain(at, {select(is_together, special(Special::Blocks), u32(1)), threads_, flag});
+      if (source.ops[at] == Op::Groups) overlay_shared_memory(first);
       when(
           is_together,
           [&] {
@@ -408,6 +425,7 @@ class PersistentWriter : ThreadWriter {
   }
 
   std::uint32_t region_;
+  std::uint16_t group_steps_ = 0;
   Scratch layout_;
   Pieces pieces_;
   Value scratch_, threads_, is_first_block_, board_, began_, finished_, sleep_;

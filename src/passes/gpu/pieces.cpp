@@ -16,9 +16,12 @@ Pieces::Pieces(Rewriter& out, const Regions& regions, std::uint32_t begin, std::
   const Function& source = out.source;
   is_given_.resize(source.size());
   std::fill_n(is_given_.begin(), begin, true);
-  for (const std::uint32_t stop : stops) {
-    for (std::uint32_t region = regions.parent(stop); region >= begin; region = regions.parent(region))
-      holds_stop_[region] = true;
+  const auto mark_from = [&](std::uint32_t region) {
+    for (; region >= begin; region = regions.parent(region)) holds_stop_[region] = true;
+  };
+  for (const std::uint32_t stop : stops) mark_from(regions.parent(stop));
+  for (std::uint32_t at = begin; at < end; ++at) {
+    if (source.code[at].pauses()) mark_from(at);
   }
   for (std::uint32_t at = begin; at < end; at = all.back().end) {
     const Op op = source.code[at].op;

@@ -12,7 +12,7 @@ class Pieces {
     enum Kind : std::uint8_t {
       Code,
       Stop,
-      Marker,  ///< Opens, divides or closes a region that holds a stop.
+      Marker,  ///< Opens, divides or closes a region that holds a stop, or a loop that pauses.
     };
     Kind kind;
     std::uint32_t begin, end;

@@ -21,7 +21,7 @@ Error Fault::error() const {
           site->where.resolve()};
 }
 
-ParameterLayout::ParameterLayout(const ir::Function& entry, std::uint32_t queues, bool limits_iterations) {
+ParameterLayout::ParameterLayout(const ir::Function& entry, std::uint32_t queues, bool limits_iterations, bool grows) {
   const auto take = [&](std::size_t scalars) {
     return std::exchange(count, count + static_cast<std::uint32_t>(scalars));
   };
@@ -39,6 +39,7 @@ ParameterLayout::ParameterLayout(const ir::Function& entry, std::uint32_t queues
   first_capacity = take(queues);
   if (limits_iterations) iteration_limit = take(1);
   tables = take(1);
+  if (grows) request = take(1);
 }
 
 LoweredEntry lower(const ir::FunctionPtr& entry, const Lowering& lowering) {
@@ -46,7 +47,7 @@ LoweredEntry lower(const ir::FunctionPtr& entry, const Lowering& lowering) {
   const StandardFloats floats;
   LoweredEntry lowered{.source = entry, .limits_iterations = lowering.limits_iterations};
   const ir::Function inlined = after_pass(inline_calls(*entry, lowering), "inline");
-  ir::Function flat = after_pass(flatten(inlined, lowered), "flatten");
+  ir::Function flat = after_pass(flatten(inlined, lowering, lowered), "flatten");
   lowered.body = after_last_pass(synchronise_lanes(std::move(flat), lowered), "synchronise");
   enforce_spread_rules(lowered.body);
   return lowered;

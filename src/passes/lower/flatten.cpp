@@ -33,10 +33,14 @@ void describe_printed(Type type, Site& site) {
 
 }  // namespace
 
-Flattener::Flattener(const Function& inlined, LoweredEntry& lowered)
+Flattener::Flattener(const Function& inlined, const Lowering& lowering, LoweredEntry& lowered,
+                     std::set<std::uint32_t>& unbounded)
     : Places(inlined, lowered),
       regions_(inlined),
-      moves_(inlined, regions_),
+      unbounded_(unbounded),
+      moves_(inlined, regions_, unbounded),
+      pushers_(inlined, regions_, !lowering.is_for_capture),
+      may_pause_(!lowering.is_for_capture),
       needs_memory_(inlined.size()),
       changes_address_(inlined.size()),
       owner_(entry_owner(*lowered.source)) {
@@ -61,12 +65,12 @@ Function Flattener::run() {
       count_from_starts(regions_.parent(region));
     if (is_domain(source.ops[region])) {
       close_launch();
-      close_tallies();
+      close_tallies(region);
       owner_ = entry_owner(*lowered.source);
     }
   }
   output_results();
-  return reserve_arrays(finish(), ceilings_, lowered);
+  return reserve_arrays(finish(), lengths_, lowered, unbounded_);
 }
 
 void Flattener::survey() {
@@ -76,7 +80,7 @@ void Flattener::survey() {
     const std::span<const Value> in = source.operands(at);
     if (inst.type.is_aggregate() && inst.type.scalar_count() > most_registers) needs_memory_[at] = true;
     if (inst.op == Op::ArrayVar || inst.op == Op::ArrayName) changes_address_[at] = moves_.has_partners(at);
-    if (inst.op == Op::Take) changes_address_[queue_origin(in[0])] = true;
+    if (inst.op == Op::Take) changes_address_[queue_origin(source, in[0])] = true;
     if (inst.type.is_queue() && inst.op != Op::Bind)
       queues_[at] = {inst.type.element(), source.name_of({at}), lowered.queues++};
     if ((inst.op != Op::Load && inst.op != Op::Store && inst.op != Op::Borrow) || in[0].is_constant()) continue;
@@ -92,7 +96,8 @@ void Flattener::survey() {
 }
 
 void Flattener::parameters() {
-  const ParameterLayout& layout = lowered.parameters = {source, lowered.queues, lowered.limits_iterations};
+  const bool any_grows = !unbounded_.empty() || !pushers_.growing_queues.empty() || moves_.any_grows();
+  const ParameterLayout& layout = lowered.parameters = {source, lowered.queues, lowered.limits_iterations, any_grows};
   struct Declared {
     Type type = Type::U64;
     std::string name{};
@@ -116,7 +121,9 @@ void Flattener::parameters() {
   for (const auto& [origin, queue] : queues_) all[layout.first_capacity + queue.number].name = "least_" + queue.name;
   if (layout.iteration_limit) all[(iteration_limit_ = {*layout.iteration_limit}).id].name = "iteration_limit";
   all[(tables = {layout.tables}).id].name = "tables";
+  if (layout.request) all[*layout.request].name = "request";
   for (const Declared& one : all) parameter(one.type, one.name);
+  if (any_grows) declare_growing_memory();
 
   for (std::uint32_t at = 0; at < source.parameter_count(); ++at) {
     const Type type = source.code[at].type;
@@ -159,19 +166,22 @@ void Flattener::check(Value holds, std::vector<std::string> texts, std::string r
 Value Flattener::as_index(Value old) { return convert(mapped(old), Type::U64); }
 
 Value Flattener::at_most(Value length, Value ceiling) {
-  if (!domain && !length.is_constant() && length != ceiling) ceilings_.emplace(length.id, ceiling);
+  if (!domain && !length.is_constant() && length != ceiling) lengths_.ceilings.emplace(length.id, ceiling);
   return length;
 }
 
 Flattener::View Flattener::view_of(Value old) {
   if (queues_.contains(old.id)) return waiting_items(old.id);
   View view = views_.at(old.id);
+  follow_moves(view);
+  view.root_cell = {};
   if (const auto array = arrays_.find(old.id); array != arrays_.end()) {
     std::vector<Value> extents;
     for (const Value cell : array->second.extent_cells) extents.push_back(get(cell));
     if (!extents.empty()) return named_view(old.id, get(array->second.address_cell), extents);
     if (array->second.address_cell) view.start.root = view.box.address = get(array->second.address_cell);
-    if (array->second.length_cell) view.length = at_most(get(array->second.length_cell), view.length);
+    if (const Value cell = array->second.length_cell)
+      view.length = grows(old.id) ? get(cell) : at_most(get(cell), view.length);
   }
   return view;
 }
@@ -272,7 +282,7 @@ void Flattener::declare_shared(std::uint32_t at) {
          concat("a group's shared memory takes ", shared_bytes_, " bytes, and the limit is ", limits::shared_bytes),
          "use smaller tiles", ErrorKind::Limit);
   }
-  const Value root = emit(Op::Shared, Type::U64, {}, pack(Storage{bytes, static_cast<std::uint32_t>(inst.immediate)}));
+  const Value root = emit(Op::Shared, Type::U64, {}, pack(Storage{bytes, static_cast<std::uint16_t>(inst.immediate)}));
   places_[at] = memory(inst.type, named(root, source.name_of({at})));
 }
 
@@ -370,7 +380,8 @@ void Flattener::checked_arithmetic(std::uint32_t at) {
 }
 
 void Flattener::open_loop(std::uint32_t at) {
-  const Value rounds = iteration_limit_ ? variable(u64(0)) : Value();
+  // The loops in a standard kernel all end, and some only wait, so that their rounds differ from run to run.
+  const Value rounds = iteration_limit_ && !(domain && here.comes_from_standard()) ? variable(u64(0)) : Value();
   copy(at);
   if (!rounds) return;
   check(apply(Op::Le, {get(rounds), iteration_limit_}),
@@ -385,9 +396,10 @@ void Flattener::instruction(std::uint32_t at) {
   switch (inst.op) {
     case Op::Var:
     case Op::Partial: return declare(at);
-    case Op::QueueVar: return declare_queue(at, operand(at, 0));
+    case Op::QueueVar: return declare_queue(at, operand(at, 0), u64(0));
     case Op::Push: return push(at);
     case Op::Clear: return set(queues_.at(in[0].id).count_cell, u64(0));
+    case Op::Reserve: return reserve(at, in[0].id, wanted_length(at));
     case Op::Take: return take(at);
     case Op::Merge: return merge(at);
     case Op::Other: return other(at);
@@ -433,6 +445,7 @@ void Flattener::instruction(std::uint32_t at) {
       return copy_buffer(to, view_of(in[1]));
     }
     case Op::Swap: return swap(at);
+    case Op::Resize: return resize_array(at);
     case Op::Truncate: return truncate_array(at);
     case Op::Assert: {
       const std::string& words = source.texts[inst.immediate];
@@ -440,7 +453,8 @@ void Flattener::instruction(std::uint32_t at) {
                    "check the arguments against what the program assumes");
     }
     case Op::Bind:
-      rename(views_[at] = view_of(in[0]), source.name_of({at}));
+      keep_view(at, view_of(in[0]));
+      rename(views_[at], source.name_of({at}));
       return (inst.type.is_queue() ? queue_binds_ : binds_).push_back(at);
     case Op::Foreign: {
       std::vector<Value> all;
@@ -467,6 +481,15 @@ void Flattener::instruction(std::uint32_t at) {
   }
 }
 
-Function flatten(const Function& inlined, LoweredEntry& lowered) { return Flattener(inlined, lowered).run(); }
+/// Only flat code shows which lengths the host cannot bound. So an entry that has such lengths is flattened again.
+Function flatten(const Function& inlined, const Lowering& lowering, LoweredEntry& lowered) {
+  const LoweredEntry blank = lowered;
+  std::set<std::uint32_t> unbounded;
+  for (;; lowered = blank) {
+    const std::size_t known = unbounded.size();
+    Function flat = Flattener(inlined, lowering, lowered, unbounded).run();
+    if (unbounded.size() == known) return flat;
+  }
+}
 
 }  // namespace gyre::passes

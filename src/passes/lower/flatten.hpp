@@ -7,13 +7,17 @@
 #include "passes/lower/lengths.hpp"
 #include "passes/lower/moves.hpp"
 #include "passes/lower/places.hpp"
+#include "passes/lower/pushes.hpp"
 
 namespace gyre::passes {
 
 /// The state of `flatten`. Each of its parts has a file, which is named below.
 class Flattener : Places {
  public:
-  Flattener(const ir::Function& inlined, LoweredEntry& lowered);
+  /// `unbounded` has the arrays and queues that are known to have a length which the host cannot bound. If run() adds
+  /// to it, the code that it gives is of no use.
+  Flattener(const ir::Function& inlined, const Lowering& lowering, LoweredEntry& lowered,
+            std::set<std::uint32_t>& unbounded);
   ir::Function run();
 
  private:
@@ -41,11 +45,22 @@ class Flattener : Places {
     bool is_whole = false;     ///< It is its origin as it is now, not a view taken earlier.
     std::vector<Axis> axes{};  ///< None if it is flat.
     Box box{};
+    Value root_cell{};  ///< If its memory may move: where that is now.
   };
-  /// A pipeline's array, or a name for one. It has cells only for what a swap, a truncate or an assignment changes.
+  /// A pipeline's array, or a name for one. It has cells only for what a swap, a truncate, an assignment or growth
+  /// changes.
   struct LocalArray {
-    Value address_cell, length_cell;
+    Value address_cell, length_cell, room_cell;
     std::vector<Value> extent_cells;
+  };
+  /// Values, or cells. Only memory that grows has a room: the elements that it can hold.
+  struct Memory {
+    Value address{}, room{};
+  };
+  /// Cells that may have the address of memory that grows.
+  struct Holder {
+    std::uint32_t needed_until;  ///< An instruction of the inlined code.
+    Memory cells;
   };
 
   /// A queue's items wait at `front`. If a kernel ever takes them, they stay where they are and `back` takes over.
@@ -53,13 +68,18 @@ class Flattener : Places {
     Type element;
     std::string name;
     std::uint32_t number = 0;  ///< Among the program's queues.
-    Value capacity{}, count_cell{}, front{}, front_cell{}, back_cell{};
+    Value first_capacity{}, first_front{}, capacity_cell{}, count_cell{}, front_cell{}, back_cell{};
   };
   /// How the kernel now open pushes to one queue.
   struct Pushes {
     ir::Location where;
-    Value tally{}, counter{}, waiting{};
+    Value tally{}, counter{}, waiting{}, capacity{};
     Place items{};
+  };
+  /// A launch that runs again if it fills a queue.
+  struct Attempts {
+    Value loop, is_harmless;
+    std::vector<Value> total_cells;
   };
 
   // flatten.cpp: values and checks.
@@ -118,7 +138,8 @@ class Flattener : Places {
 
   // flatten_pipeline.cpp: what only pipelines do.
   Value address_of(const View& view);
-  Value free_memory(std::uint32_t array, Value length);
+  Memory free_memory(std::uint32_t array, Value length);
+  void clear(Value address, Value length, Type element);
   void declare_array(std::uint32_t at);
   void map_elements(std::string_view name, View target, std::variant<Place, View> from);
   void choose_transfer(Value condition, const std::function<void()>& in_one_piece,
@@ -131,6 +152,21 @@ class Flattener : Places {
   void truncate_array(std::uint32_t at);
   void output_results();
   void output_view(const View& view);
+
+  // flatten_growth.cpp
+  [[nodiscard]] bool grows(std::uint32_t origin) const;
+  [[nodiscard]] std::uint32_t family_of(std::uint32_t origin) const;
+  [[nodiscard]] bool has_own_memory(std::uint32_t origin) const;
+  void declare_growing_memory();
+  Value first_room(Value length, std::uint64_t least);
+  Value begin_growing(std::uint32_t origin, const Memory& cells, Value twin_cell, Value room);
+  Memory declare_holder(std::uint32_t at, const Memory& values);
+  void keep_view(std::uint32_t at, View view);
+  void follow_moves(View& view);
+  void make_room(std::uint32_t at, std::uint32_t origin, const Memory& cells, Value wanted);
+  Value wanted_length(std::uint32_t at);
+  void resize_array(std::uint32_t at);
+  void reserve(std::uint32_t at, std::uint32_t origin, Value more_items);
 
   // flatten_names.cpp
   void declare_name(std::uint32_t at);
@@ -152,22 +188,27 @@ class Flattener : Places {
   void close_launch();
 
   // flatten_tallies.cpp: queues and reductions.
-  [[nodiscard]] std::uint32_t queue_origin(Value old) const;
-  void declare_queue(std::uint32_t at, Value capacity);
+  void declare_queue(std::uint32_t at, Value capacity, Value first_items);
+  Value capacity_of(const Queue& queue);
   void fill_queue_parameter(std::uint32_t at);
   View waiting_items(std::uint32_t origin);
   void take(std::uint32_t at);
   void push(std::uint32_t at);
   void set_count(const Queue& queue, Value wanted);
   Value tally(std::size_t words, std::string_view name);
+  void open_attempts(std::uint32_t region, std::span<const Touch> touches);
+  void close_attempts(std::uint32_t region, std::vector<Value>& totals);
   void open_tallies(std::uint32_t region);
   void list_queue_spans();
-  void close_tallies();
+  void close_tallies(std::uint32_t region);
   void merge(std::uint32_t at);
   void other(std::uint32_t at);
 
   ir::Regions regions_;
+  std::set<std::uint32_t>& unbounded_;
   Moves moves_;
+  Pushers pushers_;
+  bool may_pause_;
   std::vector<bool> needs_memory_;
   std::vector<bool> changes_address_;  ///< Of an array with partners, or a queue whose items a kernel takes.
   std::unordered_map<std::uint32_t, Place> places_;
@@ -180,7 +221,11 @@ class Flattener : Places {
   std::vector<Value*> listed_roots_;        ///< Each is a Span until its launch opens, and then the Pointer to it.
   std::vector<std::uint32_t> queue_binds_, partials_;
   std::vector<Place> reduced_;  ///< The results of the last kernel.
-  Ceilings ceilings_;
+  std::optional<Attempts> attempts_;
+  std::map<std::uint32_t, std::vector<Memory>> growing_;  ///< The cells of each growing array's or queue's own memory.
+  std::map<std::uint32_t, std::vector<Holder>> holders_;  ///< By family_of().
+  std::vector<std::uint32_t> needed_until_;               ///< For each instruction, if any memory grows.
+  Lengths lengths_;
   Value reduction_tally_, iteration_limit_;
   std::string owner_;
   std::size_t shared_bytes_ = 0;

@@ -106,11 +106,16 @@ void Flattener::point_at_spans() {
 std::uint32_t Flattener::open_launch(std::uint32_t at) {
   const Inst& region = source.code[at];
   owner_ = "kernel " + ticked(source.name_of({at}));
+  for (const std::uint32_t bind : binds_) follow_moves(views_[bind]);
   const std::vector<Touch> touches = require_arguments_apart(at);
   here = region.where;
   std::vector<Value> extents;
   for (const Value axis : source.operands(at)) extents.push_back(axis_length(axis));
   require_countable(extents, "a domain");
+  open_attempts(at, touches);
+  for (const std::vector<std::uint32_t>* binds : {&binds_, &queue_binds_}) {
+    for (const std::uint32_t bind : *binds) views_[bind] = view_of({bind});
+  }
   open_tallies(at);
   for (std::size_t i = 0; i < binds_.size(); ++i) list_view(views_[binds_[i]], touches[i].is_own_index_only);
   binds_.clear();

@@ -1,4 +1,5 @@
 #include "passes/lower/flatten.hpp"
+#include "support/checked.hpp"
 #include "support/limits.hpp"
 #include "support/scalars.hpp"
 #include "support/text.hpp"
@@ -12,48 +13,67 @@ Value Flattener::address_of(const View& view) { return add(view.start.root, view
 /// The memory for an array's declaration. An array that a loop declares again may have passed its memory of the last
 /// round to one that lives on. So it has one allocation more than there are such arrays, and takes one that none
 /// holds.
-Value Flattener::free_memory(std::uint32_t array, Value length) {
-  const auto one_more = [&] {
-    const Type element = source.code[array].type.element();
+Flattener::Memory Flattener::free_memory(std::uint32_t array, Value length) {
+  const Type element = source.code[array].type.element();
+  constexpr std::uint64_t least_growing_bytes = 1024;
+  const Value room = grows(array) ? first_room(length, ceil_div(least_growing_bytes, element.size())) : Value();
+  const auto allocation = [&](std::size_t which) -> Memory {
+    if (room) {
+      const Memory& cells = growing_.at(array)[which];
+      begin_growing(array, cells, {}, room);
+      return {get(cells.address), get(cells.room)};
+    }
     const Value address = allocate(length, element.size(), source.name_of({array}));
     if (moves_.may_be_result(array)) lowered.arrays.back().result_element = element;
-    lowered.arrays.back().may_be_roomier = true;
-    return address;
+    lowered.arrays.back().origin = array;
+    return {address};
   };
   const std::size_t spares = moves_.count_outliving(array);
-  if (spares == 0) return one_more();
+  if (spares == 0) return allocation(0);
   // Swaps earlier in this round may have passed that memory on to any partner.
   std::vector<Value> held;
   for (const std::uint32_t other : moves_.takers_at(array, array)) held.push_back(view_of({other}).start.root);
-  Value chosen = one_more();
-  for (std::size_t spare = 0; spare < spares; ++spare) {
+  Memory chosen = allocation(0);
+  for (std::size_t spare = 1; spare <= spares; ++spare) {
     Value is_free = boolean(true);
-    for (const Value address : held) is_free = both(is_free, apply(Op::Ne, {chosen, address}));
-    chosen = select(is_free, chosen, one_more());
+    for (const Value address : held) is_free = both(is_free, apply(Op::Ne, {chosen.address, address}));
+    const Memory next = allocation(spare);
+    chosen = {select(is_free, chosen.address, next.address), room ? select(is_free, chosen.room, next.room) : room};
   }
   return chosen;
 }
 
+void Flattener::clear(Value address, Value length, Type element) {
+  const Type unit = unsigned_type(element.alignment());
+  emit(Op::FillMemory, {}, {address, scale(length, dense_stride(element)), constant(unit, 0)});
+}
+
 void Flattener::declare_array(std::uint32_t at) {
   const Type element = source.code[at].type.element();
+  const bool is_flat = source.code[at].type.rank() == 0;
   const std::string& name = source.name_of({at});
   std::vector<Value> extents = operands(at);
   Value length = u64(1);
   for (Value& extent : extents) {
     // The prologue sees what is wrong with a length, but two negative extents would hide each other.
-    if (extents.size() > 1) as_extent(extent, name);
+    if (extents.size() > 1 || grows(at)) as_extent(extent, name);
     length = times(length, extent);
   }
   LocalArray& array = arrays_[at];
-  const Value address = free_memory(at, length);
-  if (source.code[at].immediate == 0) {
-    const Type unit = element.is_scalar() ? unsigned_type(element.size()) : Type::U8;
-    emit(Op::FillMemory, {}, {address, scale(length, element.size() / unit.size()), constant(unit, 0)});
+  const Memory taken = free_memory(at, length);
+  Value address = taken.address;
+  if (grows(at)) {
+    require_countable(extents, "a shape");
+    const Memory cells = declare_holder(at, taken);
+    make_room(at, at, cells, length);
+    array = {.address_cell = cells.address, .room_cell = cells.room};
+    address = get(cells.address);
   }
-  if (moves_.needs_cells(at)) array.address_cell = named(variable(address), name);
-  if (moves_.may_be_shortened(at)) array.length_cell = named(variable(length), "len_" + name);
-  views_[at] = {memory(element, address), length, name, at, true};
-  if (source.code[at].type.rank() != 0) give_axes(views_[at], dense_axes(element, extents));
+  if (source.code[at].immediate == 0) clear(address, length, element);
+  if (moves_.needs_cells(at) && !grows(at)) array.address_cell = named(variable(address), name);
+  if (moves_.may_be_shortened(at) || (grows(at) && is_flat)) array.length_cell = named(variable(length), "len_" + name);
+  views_[at] = {memory(element, address), length, name, at, !grows(at)};
+  if (!is_flat) give_axes(views_[at], dense_axes(element, extents));
 }
 
 /// A launch that gives each element of `target` one value, or the element of another view at the same position.
@@ -145,15 +165,23 @@ void Flattener::swap(std::uint32_t at) {
   const std::span<const Value> in = source.operands(at);
   const View a = view_of(in[0]);
   const View b = view_of(in[1]);
-  // The lengths as declared, since each array must be able to live in the other's memory.
+  // The lengths as declared, since each array must be able to live in the other's memory, unless that can grow.
   const Value alike =
-      require_same_shape("swap", views_[in[0].id], "with", views_[in[1].id], "declare both with the same length");
+      grows(in[0].id) && a.axes.empty()
+          ? boolean(true)
+          : require_same_shape("swap", views_[in[0].id], "with", views_[in[1].id], "declare both with the same length");
   const auto take_over = [&](const LocalArray& array, const View& own, const View& other) {
     set(array.address_cell, select(alike, other.start.root, own.start.root));
     if (array.length_cell) set(array.length_cell, select(alike, other.length, own.length));
   };
-  take_over(arrays_.at(in[0].id), a, b);
-  take_over(arrays_.at(in[1].id), b, a);
+  const LocalArray& first = arrays_.at(in[0].id);
+  const LocalArray& second = arrays_.at(in[1].id);
+  take_over(first, a, b);
+  take_over(second, b, a);
+  if (!first.room_cell) return;
+  const std::array rooms{get(first.room_cell), get(second.room_cell)};
+  set(first.room_cell, select(alike, rooms[1], rooms[0]));
+  set(second.room_cell, select(alike, rooms[0], rooms[1]));
 }
 
 void Flattener::truncate_array(std::uint32_t at) {
@@ -167,6 +195,12 @@ void Flattener::truncate_array(std::uint32_t at) {
 }
 
 void Flattener::output_results() {
+  std::vector<std::pair<std::uint32_t, Value>> first_addresses;
+  const auto output_array = [&](std::uint32_t origin) {
+    if (queues_.contains(origin) && grows(origin) && !changes_address_[origin])
+      first_addresses.emplace_back(lowered.output_slots, queues_.at(origin).first_front);
+    output_view(view_of({origin}));
+  };
   for (const Value result : source.results) {
     here = source[result].where;
     if (source.type(result).is_data()) {
@@ -177,11 +211,13 @@ void Flattener::output_results() {
       for (const Value scalar : read_scalars(place_of(result))) emit(Op::Output, {}, {scalar}, lowered.output_slots++);
       continue;
     }
-    output_view(view_of(result));
+    output_array(result.id);
   }
   for (const auto& [origin, queue] : queues_) {
-    if (origin < source.parameter_count()) output_view(waiting_items(origin));
+    if (origin < source.parameter_count()) output_array(origin);
   }
+  for (const auto& [slot, address] : first_addresses)
+    emit(Op::Output, {}, {address}, lowered.first_addresses[slot] = lowered.output_slots++);
 }
 
 void Flattener::output_view(const View& view) {

@@ -135,7 +135,7 @@ void Flattener::conform(std::uint32_t at) {
   if (!source.is(in[0], Op::Bind)) return;
   view.length = axes[0].extent;
   if (!view.axes.empty()) view.axes = std::move(axes);
-  views_[in[0].id] = std::move(view);
+  keep_view(in[0].id, std::move(view));
 }
 
 Flattener::View Flattener::slice(View view, std::uint32_t at) {
@@ -226,7 +226,7 @@ void Flattener::take_view(std::uint32_t at) {
   view.is_whole = false;
   // A fault in a view that has a name of its own counts that view's axes.
   if (const std::string& name = source.name_of({at}); !name.empty()) rename(view, name);
-  views_[at] = std::move(view);
+  keep_view(at, std::move(view));
 }
 
 void Flattener::rename(View& view, const std::string& name) {

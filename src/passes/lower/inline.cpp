@@ -248,8 +248,8 @@ class Inliner : Builder {
       // The rest are copied as they are.
       // clang-format off
       GYRE_CASES(GYRE_OPS_UNTIL_KERNEL): GYRE_CASES(GYRE_OPS_UNTIL_FLAT): GYRE_CASES(GYRE_OPS_UNTIL_ADDRESSED):
-      GYRE_CASES(GYRE_SHAPE_OPS): case Op::Contribute: case Op::ArrayName: case Op::Assign:
-      case Op::Combined: case Op::SharedVar: case Op::ArrayVar: case Op::Make: case Op::Load:
+      GYRE_CASES(GYRE_SHAPE_OPS): case Op::Contribute: case Op::ArrayName: case Op::Assign: case Op::Resize:
+      case Op::Combined: case Op::SharedVar: case Op::ArrayVar: case Op::Make: case Op::Load: case Op::Reserve:
       case Op::Store: case Op::Atomic: case Op::Borrow: case Op::View: case Op::Len: case Op::LoadAt: case Op::StoreAt:
       case Op::Assert: case Op::Print: case Op::Fill: case Op::Copy: case Op::Swap: case Op::Truncate: case Op::Bind:
       case Op::QueueVar: case Op::Push: case Op::Clear: case Op::Check: case Op::Log: case Op::Quit: case Op::Poll:
@@ -340,6 +340,12 @@ class Inliner : Builder {
     if (inst.op == Op::Foreign) {
       function.foreign.push_back(source.foreign[inst.immediate]);
       return function.foreign.size() - 1;
+    }
+    if (inst.op == Op::Swap) {
+      const auto is_given = [&](std::size_t i) {
+        return source.is(source.operand_pool[inst.first_operand + i], Op::Param);
+      };
+      return is_given(0) || is_given(1) ? 1 : 0;
     }
     if (inst.op != Op::Assert && inst.op != Op::Print) return inst.immediate;
     const std::size_t first = function.texts.size();

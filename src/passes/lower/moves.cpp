@@ -3,24 +3,35 @@
 #include <algorithm>
 #include <utility>
 
+#include "passes/lower/entry.hpp"
+#include "support/text.hpp"
+
 namespace gyre::passes {
 
 using namespace ir;
 
-Moves::Moves(const Function& inlined, const Regions& regions) : inlined_(inlined), regions_(regions) {
+Moves::Moves(const Function& inlined, const Regions& regions, const std::set<std::uint32_t>& unbounded)
+    : inlined_(inlined), regions_(regions) {
   for (std::uint32_t at = 0; at < inlined.size(); ++at) {
     const Op op = inlined.ops[at];
     const std::span<const Value> in = inlined.operands(at);
     if (op == Op::ArrayVar || op == Op::ArrayName) {
       arrays_[at] = {families_.size()};
-      families_.push_back({{at}});
+      families_.push_back({.members = {at}, .grows = unbounded.contains(at)});
       if (op == Op::ArrayName && !in.empty()) join(at, in[0].id);
     } else if (op == Op::Truncate) {
-      Member& array = arrays_.at(in[0].id);
+      Member& array = own_array(at, 0);
       array.is_truncated = families_[array.family].is_truncated = true;
+      if (inlined.is(in[0], Op::ArrayName)) families_[array.family].grows = true;  // That gives a name a length to set.
     } else if (op == Op::Swap) {
-      arrays_.at(in[0].id).needs_cells = arrays_.at(in[1].id).needs_cells = true;
+      own_array(at, 0).needs_cells = true;
+      own_array(at, 1).needs_cells = true;
       join(in[0].id, in[1].id);
+      // A name's array, or a caller's, may have been declared with any length.
+      if (inlined.code[at].immediate != 0 || inlined.is(in[0], Op::ArrayName) || inlined.is(in[1], Op::ArrayName))
+        families_[own_array(at, 0).family].grows = true;
+    } else if (op == Op::Resize) {
+      families_[own_array(at, 0).family].grows = true;
     } else if (op == Op::Assign) {
       Member& name = arrays_.at(in[0].id);
       name.is_assigned = true;
@@ -33,6 +44,17 @@ Moves::Moves(const Function& inlined, const Regions& regions) : inlined_(inlined
   }
 }
 
+Moves::Member& Moves::own_array(std::uint32_t user, std::size_t operand) {
+  const Value array = inlined_.operands(user)[operand];
+  if (const auto found = arrays_.find(array.id); found != arrays_.end()) return found->second;
+  const Location where = inlined_.code[user].where;
+  const std::string problem = concat('`', info(inlined_.ops[user]).spelling, "` takes arrays that a pipeline declares");
+  if (!inlined_.is(array, Op::Param)) fail(where, problem + ", and is given a view", "pass the whole array");
+  throw NeedsCallersArray(ErrorKind::Type, concat(problem, ", and ", ticked(inlined_.name_of(array)), " is the host's"),
+                          "declare one with `var name: [T; length];` or as a result, and copy(to, from) into it",
+                          where.resolve());
+}
+
 void Moves::join(std::uint32_t a, std::uint32_t b) {
   std::size_t larger = arrays_.at(a).family;
   std::size_t smaller = arrays_.at(b).family;
@@ -40,6 +62,7 @@ void Moves::join(std::uint32_t a, std::uint32_t b) {
   if (families_[larger].members.size() < families_[smaller].members.size()) std::swap(larger, smaller);
   const Family joining = std::exchange(families_[smaller], {});
   families_[larger].is_truncated = families_[larger].is_truncated || joining.is_truncated;
+  families_[larger].grows = families_[larger].grows || joining.grows;
   for (const std::uint32_t member : joining.members) {
     families_[larger].members.push_back(member);
     arrays_.at(member).family = larger;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -11,7 +12,14 @@ namespace gyre::passes {
 /// and assignments. An array is named by the position of its ArrayVar or ArrayName.
 class Moves {
  public:
-  Moves(const ir::Function& inlined, const ir::Regions& regions);
+  /// `unbounded` has those whose length the host cannot bound. Throws if what is swapped or resized is no array.
+  Moves(const ir::Function& inlined, const ir::Regions& regions, const std::set<std::uint32_t>& unbounded);
+
+  /// Whether the instruction is an array whose memory may be exchanged for a larger one as the pipeline runs.
+  [[nodiscard]] bool grows(std::uint32_t at) const { return arrays_.contains(at) && family_of(at).grows; }
+  [[nodiscard]] bool any_grows() const { return std::ranges::any_of(families_, &Family::grows); }
+  /// The same for all arrays that can hold each other's memory.
+  [[nodiscard]] std::uint32_t first_partner(std::uint32_t array) const { return family_of(array).members[0]; }
 
   /// Whether another array may hold its memory at some time.
   [[nodiscard]] bool has_partners(std::uint32_t array) const { return family_of(array).members.size() > 1; }
@@ -32,10 +40,11 @@ class Moves {
   };
   struct Family {
     std::vector<std::uint32_t> members;
-    bool is_truncated = false, has_result = false;
+    bool is_truncated = false, has_result = false, grows = false;
   };
 
   [[nodiscard]] const Family& family_of(std::uint32_t array) const { return families_[arrays_.at(array).family]; }
+  Member& own_array(std::uint32_t user, std::size_t operand);
   void join(std::uint32_t a, std::uint32_t b);
 
   const ir::Function& inlined_;

@@ -11,7 +11,7 @@ namespace gyre::passes {
 
 /// Turns aggregates into scalars or memory, buffers into addresses, and every possible fault into a Check.
 /// Fills in `program`, all but its body.
-[[nodiscard]] ir::Function flatten(const ir::Function& inlined, LoweredEntry& lowered);
+[[nodiscard]] ir::Function flatten(const ir::Function& inlined, const Lowering& lowering, LoweredEntry& lowered);
 
 /// Enforces the barrier rule, makes a warp that disagrees on the way to a warp operation a fault, and spells
 /// broadcasts, reductions and scans out in shuffles and shared memory.

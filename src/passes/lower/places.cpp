@@ -61,7 +61,9 @@ Place Places::fresh_memory(Type type, bool is_zeroed, std::string_view name) {
          "use shared memory or a buffer, and pass large arrays to functions as `[T]`, which does not copy",
          ErrorKind::Limit);
   }
-  return memory(type, named(emit(Op::Private, Type::U64, {}, pack(Storage{bytes, is_zeroed ? 0U : 1U})), name));
+  return memory(
+      type,
+      named(emit(Op::Private, Type::U64, {}, pack(Storage{bytes, static_cast<std::uint16_t>(!is_zeroed)})), name));
 }
 
 Place Places::addressable(const Place& place) {

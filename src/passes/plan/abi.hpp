@@ -37,10 +37,19 @@ inline constexpr std::uint32_t too_slow = ~1U;
 // `resume_at` in both the Status and the Mailbox, and the rounds that it has run to `Mailbox::rounds`. The steps queued
 // behind it find `resume_at` set, and do nothing. The host sees the pause in the Mailbox, clears it there, and queues
 // the loop and the later steps again. The loop finds its own name in the Status, clears it, and goes on.
+//
+// A pipeline also pauses at the end of a round of a Pauses loop, as when it has asked for more memory. A persistent
+// kernel does so as above. In scalar code, the pause names the step that holds the loop's start, and which of that
+// step's loops it is. The host leaves both words as they are, and that step clears them when it runs again.
 
-constexpr std::uint32_t paused_at(std::uint32_t step) { return 1U << 31 | step; }
+inline constexpr std::uint32_t pauses_in_step = 64;
+constexpr std::uint32_t paused_at(std::uint32_t step, std::uint32_t which = 0) {
+  return 1U << 31 | (step * pauses_in_step + which);
+}
 constexpr bool is_pause(std::uint32_t resume_at) { return resume_at >= paused_at(0); }
-constexpr std::uint32_t paused_step(std::uint32_t resume_at) { return resume_at - paused_at(0); }
+constexpr std::uint32_t paused_step(std::uint32_t resume_at) { return (resume_at - paused_at(0)) / pauses_in_step; }
+/// A point that no code has. An item of a batch that has ended waits for it, while the steps run again for the others.
+inline constexpr std::uint32_t parked = 1;
 
 /// In device memory. Whenever no run is using it, `stop`, `resume_at` and all but the top bit of `barrier` are zero.
 struct Status {

@@ -59,6 +59,7 @@ struct Plan {
   std::vector<std::uint32_t> sites;    ///< The program's site for each number that a kernel can report.
   std::vector<std::uint32_t> outputs;  ///< The frame's slot for each Output, or `in_mailbox`.
   std::vector<LoopChoice> loops;
+  bool grows = false;  ///< Whether it may pause for more memory.
 };
 
 struct Fit;

@@ -34,6 +34,7 @@ class Splitter {
         is_batch_(options.only_kernels),
         slice_nanoseconds_(options.slice_nanoseconds) {
     plan_.outputs.assign(lowered.output_slots, Plan::in_mailbox);
+    plan_.grows = flat_.has(Op::Loop, &Inst::pauses);
   }
 
   Plan run() {
@@ -43,6 +44,7 @@ class Splitter {
     const auto cut = [&](std::uint32_t stop, std::uint32_t resume) {
       scalar_kernel(scalar_from, stop);
       scalar_from = resume;
+      pauses_in_step_ = 0;
     };
     for (std::uint32_t at = scalar_from; at < flat_.size(); ++at) {
       const Op op = flat_.ops[at];
@@ -55,6 +57,13 @@ class Splitter {
         plan_.outputs[flat_.code[at].immediate] = slot(flat_.operands(at)[0]);
       } else if (const std::uint32_t region = marked_region(at); region != Regions::outside) {
         const Op kind = flat_.code[region].op;
+        if (flat_.code[region].pauses()) {
+          if (at == region && pauses_in_step_ == abi::pauses_in_step) cut(at, at);
+          // The scalar code around it will be the next step.
+          if (at == region)
+            pauses_[at] = abi::paused_at(static_cast<std::uint32_t>(plan_.steps.size()), pauses_in_step_++);
+          continue;
+        }
         if (kind != Op::Loop && !structure_.is_host_decided(region)) continue;
         // A loop's End is handled twice: before the cut it ends the round, and after it the loop.
         cut(op == Op::End && kind == Op::Loop ? at + 1 : at, op == Op::End && kind == Op::Loop ? at : at + 1);
@@ -339,7 +348,10 @@ class Splitter {
   void marker(Outliner& out, Value resume_at, std::uint32_t at, bool is_first) {
     const std::uint32_t region = marked_region(at);
     const Op op = flat_.ops[at];
-    if (op == Op::If) {
+    if (flat_.code[region].pauses()) {
+      if (op == Op::End) resume_points::jump(out, resume_at, pauses_.at(region));
+      resume_points::take_up(out, resume_at, op == Op::End ? resume_points::after(region) : pauses_.at(region));
+    } else if (op == Op::If) {
       resume_points::enter_if(out, resume_at, regions_, at, resolve(out, flat_.operands(at)[0], at));
     } else if (op == Op::Else) {
       resume_points::enter_else(out, resume_at, region);
@@ -418,6 +430,8 @@ class Splitter {
   std::vector<Value> wanted_, operands_;
   std::map<Value, std::uint32_t> slots_;
   std::map<std::tuple<Digest, Gate, bool, bool>, std::uint32_t> kernels_;
+  std::map<std::uint32_t, std::uint32_t> pauses_;  ///< For each loop that pauses in scalar code, its resume point.
+  std::uint32_t pauses_in_step_ = 0;
   std::uint32_t ended_loop_ = Value::none;
   int in_loop_ = 0;
   bool is_batch_;

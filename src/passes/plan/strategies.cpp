@@ -11,19 +11,23 @@ namespace {
 
 using namespace ir;
 
-/// Of the steps' own `shared` arrays together. More would leave too few blocks on a processor.
-constexpr std::size_t most_persistent_shared = 48U << 10;
-/// One kernel compiles on one thread, in a time that grows faster than its size.
+/// One kernel compiles on one thread, in a time that grows faster than its size. A loop's largest step does not count,
+/// since that takes as long under any strategy.
 constexpr std::uint32_t most_persistent_operations = 4000;
 
 /// What a loop holds that bears on how it can run.
 struct Content {
   Content(const Function& flat, const Structure& structure, std::uint32_t loop)
       : operations(structure.regions.end(loop) - loop) {
+    std::size_t of_step = 0;
     for (std::uint32_t at = loop; at < structure.regions.end(loop); ++at) {
       const Inst& inst = flat.code[at];
       if (inst.op == Op::Groups) lanes.insert(inst.immediate);
-      if (inst.op == Op::Shared) shared_bytes += inst.storage().bytes;
+      if (is_domain(inst.op)) {
+        of_step = 0;
+        largest_step = std::max(largest_step, structure.regions.end(at) - at);
+      }
+      if (inst.op == Op::Shared) shared_bytes = std::max(shared_bytes, of_step += inst.storage().bytes);
       if (inst.op == Op::Map) exchange_bytes += shared_layout::of_map(flat, structure.regions, at);
       if (is_domain(inst.op) && structure.device.any_varies(flat.operands(at))) has_unknown_size = true;
       has_large_step = has_large_step || (inst.op == Op::Map && inst.immediate == fills_the_grid);
@@ -33,7 +37,7 @@ struct Content {
     }
   }
 
-  std::uint32_t operations;
+  std::uint32_t operations, largest_step = 0;
   std::set<std::uint64_t> lanes;
   std::size_t shared_bytes = 0, exchange_bytes = shared_layout::persistent_board;
   bool has_foreign = false, has_tally = false, is_counted = true, has_large_step = false, has_unknown_size = false;
@@ -55,13 +59,11 @@ std::string obstacle(LoopStrategy strategy, const Content& content, const SplitO
       lanes < warp_size || !std::has_single_bit(lanes)) {
     return concat("its groups have ", counted(lanes, "lane"), ", which is no power of two from ", warp_size, " up");
   }
-  if (content.shared_bytes > most_persistent_shared)
-    return concat("its kernels take more than ", most_persistent_shared, " bytes of shared memory together");
   if (content.shared_bytes + content.exchange_bytes > options.shared_bytes) {
     return concat("its kernels and their reductions need more than this GPU's ", options.shared_bytes,
                   " bytes of shared memory together");
   }
-  if (options.loops == LoopStrategy::Auto && content.operations > most_persistent_operations)
+  if (options.loops == LoopStrategy::Auto && content.operations - content.largest_step > most_persistent_operations)
     return "it would take long to compile as one kernel";
   return "";
 }
@@ -93,7 +95,7 @@ std::vector<LoopChoice> choose_strategies(Function& flat, const SplitOptions& op
   const Structure structure(flat, options);
   for (std::uint32_t at = 0; at < flat.size(); ++at) {
     Inst& inst = flat.code[at];
-    if (!is_loop(inst.op) || !structure.holds_steps(at)) continue;
+    if (!is_loop(inst.op) || inst.pauses() || !structure.holds_steps(at)) continue;
     LoopChoice& choice = choices.emplace_back(choose(Content(flat, structure, at), options, inst.where));
     choice.location = inst.where.resolve();
     if (choice.strategy != LoopStrategy::Host) {

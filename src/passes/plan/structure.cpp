@@ -83,6 +83,8 @@ Structure::Structure(const Function& flat, const SplitOptions& options)
       flat_(flat),
       only_kernels_(options.only_kernels),
       steps_(running_count(flat, [&](std::uint32_t at) { return is_step(flat.ops[at]); })),
+      pauses_(
+          running_count(flat, [&](std::uint32_t at) { return flat.ops[at] == Op::Loop && flat.code[at].pauses(); })),
       uses_(count_uses(flat)),
       is_left_(flat.size()),
       jumps_past_(flat.size() + 1),
@@ -91,8 +93,9 @@ Structure::Structure(const Function& flat, const SplitOptions& options)
     const LoopHint::Kind kind = is_loop(flat.ops[at]) ? flat.code[at].loop().kind : LoopHint::Plain;
     if (kind == LoopHint::Persistent || kind == LoopHint::Graph) {
       std::fill(loop_around_.begin() + at, loop_around_.begin() + regions.end(at) + 1, kind);
-      first_device_loop_ = std::min(first_device_loop_, at);
+      first_pause_ = std::min(first_pause_, at);
     }
+    if (kind == LoopHint::Pauses) first_pause_ = std::min(first_pause_, at);
     if (!is_jump(flat.ops[at])) continue;
     const std::uint32_t target = flat.operands(at)[0].id;
     ++jumps_past_[at];
@@ -112,13 +115,15 @@ bool Structure::has_few_rounds(std::uint32_t loop) const {
 
 bool Structure::holds_steps(std::uint32_t at) const {
   const Op op = flat_.ops[at];
-  return opens_region(op) && !is_domain(op) && steps_[regions.end(at)] > steps_[at];
+  return opens_region(op) && !is_domain(op) &&
+         (steps_[regions.end(at)] > steps_[at] || pauses_[regions.end(at)] > pauses_[at]);
 }
 
 bool Structure::is_host_decided(std::uint32_t at) const {
   const Op op = flat_.code[at].op;
   if (only_kernels_ || loop_around_[at] != LoopHint::Plain || device.any_varies(flat_.operands(at))) return false;
   if (op != Op::For) return op == Op::If;
+  if (pauses_[regions.end(at)] > pauses_[at]) return false;
   // The host queues every round even if the device then passes over them all, which must not take long.
   return uses_[at] == 0 && !is_left_[at] && (!may_be_passed_over(at) || has_few_rounds(at));
 }
@@ -126,7 +131,7 @@ bool Structure::is_host_decided(std::uint32_t at) const {
 bool Structure::is_native(std::uint32_t at) const {
   const std::span<const Value> in = flat_.operands(at);
   // The driver's calls know nothing of `resume_at`, which a jump may have set, or a loop that has only paused.
-  if (only_kernels_ || may_be_passed_over(at) || at > first_device_loop_ || device.any_varies(in)) return false;
+  if (only_kernels_ || may_be_passed_over(at) || at > first_pause_ || device.any_varies(in)) return false;
   if (flat_.code[at].op == Op::CopyMemory || flat_.type(in[2]).size() < 8) return true;
   return in[2].is_constant() && std::rotl(flat_.constant(in[2]).bits, 32) == flat_.constant(in[2]).bits;
 }

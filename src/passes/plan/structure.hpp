@@ -14,6 +14,7 @@ class Structure {
  public:
   Structure(const ir::Function& flat, const SplitOptions& options);
 
+  /// A loop that pauses counts as a step within itself, since the host must come between its rounds.
   [[nodiscard]] bool holds_steps(std::uint32_t at) const;
   /// Whether the host runs the region itself: an If on what it knows, or a For whose rounds are all alike.
   [[nodiscard]] bool is_host_decided(std::uint32_t at) const;
@@ -33,11 +34,11 @@ class Structure {
 
   const ir::Function& flat_;
   bool only_kernels_;
-  std::vector<std::uint32_t> steps_, uses_;
+  std::vector<std::uint32_t> steps_, pauses_, uses_;
   std::vector<bool> is_left_;              ///< For each region, whether a jump leaves it.
   std::vector<std::uint32_t> jumps_past_;  ///< For each instruction, how many jumps pass over it.
   std::vector<ir::LoopHint::Kind> loop_around_;
-  std::uint32_t first_device_loop_ = ir::Value::none;
+  std::uint32_t first_pause_ = ir::Value::none;
 };
 
 /// Decides how each outermost loop with steps runs, and marks the Persistent and Graph ones by their hint.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/jumps.hpp"
+#include "ir/shared_memory.hpp"
 #include "support/checked.hpp"
 #include "support/text.hpp"
 
@@ -74,8 +75,8 @@ class Decoder {
   }
 
   /// As in PTX, an array's address is its offset in the block's or the thread's memory.
-  void reserve(std::uint32_t& used) {
-    arrays_[at_] = std::exchange(used, used + inst().storage().bytes);
+  void place_array(std::uint32_t offset) {
+    arrays_[at_] = offset;
     registers_[at_] = constant(8, arrays_[at_]);
   }
 
@@ -123,8 +124,13 @@ class Decoder {
       case Op::Fence: break;  // Every write is seen by all threads at once, so a fence has nothing to do.
 
       case Op::Pointer: registers_[at_] = operand(0); break;
-      case Op::Shared: reserve(code_.shared_bytes); break;
-      case Op::Private: reserve(code_.private_bytes); break;
+      case Op::Shared:
+        place_array(shared_.offsets.at(at_));
+        code_.shared_bytes = shared_.bytes;
+        break;
+      case Op::Private:
+        place_array(std::exchange(code_.private_bytes, code_.private_bytes + self.storage().bytes));
+        break;
       case Op::Read:
         access(Action::Read, self.type.scalar_count());
         code_.reads_unchanging = code_.reads_unchanging || self.access().sharing == Sharing::Unchanging;
@@ -158,6 +164,7 @@ class Decoder {
   const Function& body_;
   Regions regions_;
   std::vector<Register> registers_;
+  const SharedMemory shared_{body_};
   std::vector<std::uint32_t> arrays_;  ///< The address of each Shared and Private.
   std::map<std::pair<std::size_t, std::uint64_t>, Register> constants_;
   std::uint32_t at_ = 0;
