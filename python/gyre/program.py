@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from gyre import _arrays, _native, graph
+from gyre import _arrays, _native, _records, graph
 from gyre._binding import Needs, Signature, Slot
 from gyre._calls import CallRoute
 from gyre._dtypes import DType, scalar_name
@@ -36,6 +36,8 @@ class Module:
 
     `module["name"]` also gives one that is named `text` or `build`, or a generic one, as in "scale<f32, 4>".
     """
+
+    _standard_name = ""
 
     def __init__(self, make: Callable[[], _native.Module], device: Device | str | None = None) -> None:
         self._make = made = functools.cache(make)
@@ -308,7 +310,7 @@ class Entry:
         return self._module._signature(self.name).native.ptx(as_count(sm, "the compute capability", 16))
 
     def explain(self) -> list[str]:
-        """How each loop runs, and why."""
+        """How each loop runs and why, and what happens if a kernel fills a queue."""
         return Needs(self._device).chosen_device()._session.explain(self._module._signature(self.name).native)
 
     @functools.cached_property
@@ -343,11 +345,15 @@ class Entry:
             if generic and (position < len(args) or name in kwargs)
         ]
         # Python's own numbers and lists take the type of an array beside them.
+        module = self._module
+        structs: list[str] = []
         for generic, value in sorted(given, key=lambda pair: isinstance(pair[1], int | float | list | tuple | range)):
             if generic not in known:
-                known[generic] = _type_name(value, generic, self.name)
+                known[generic] = _type_name(value, generic, self.name, structs if module._standard_name else None)
+        if structs:
+            module = _with_structs(module._standard_name, "\n".join(structs))
         arguments = ", ".join(f"{name} = {text}" for name, text in known.items())
-        return self._module._signature(f"{self.name}<{arguments}>" if known else self.name)
+        return module._signature(f"{self.name}<{arguments}>" if known else self.name)
 
 
 def _untraced(function: Callable[..., T]) -> Callable[..., T]:
@@ -357,11 +363,19 @@ def _untraced(function: Callable[..., T]) -> Callable[..., T]:
     return disabled
 
 
-def _type_name(value: Any, generic: str, entry: str) -> str:
+@functools.lru_cache(_MOST_SIGNATURES)
+def _with_structs(standard_name: str, structs: str) -> Module:
+    return compile(f"use {standard_name};\n{structs}", name="<the array's fields>", may_use_files=False)
+
+
+def _type_name(value: Any, generic: str, entry: str, structs: list[str] | None) -> str:
+    """Given `structs`, it adds to them any that the type needs."""
     dtype = _arrays.own_dtype(value.items if isinstance(value, Queue) else value)
     # A Buffer of vectors tells what an array of their scalars would.
     if name := scalar_name(dtype.base if isinstance(dtype, np.dtype) else dtype):
         return name
+    if structs is not None and isinstance(dtype, np.dtype) and dtype.names is not None:
+        return _records.type_text(dtype, structs)
     raise ArgumentError(
         f"cannot tell what `{generic}` of `{entry}` is from an argument of {dtype}",
         f'convert it to bools, integers or floats, or name a struct as in {generic}="Point"',

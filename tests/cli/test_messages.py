@@ -65,8 +65,8 @@ def test_the_projects_own_programs_have_no_warnings(gyre, folder):
 @pytest.mark.parametrize(
     ("call", "problem", "module"),
     [
-        ("sort(points)", "`sort` cannot be called like this, with K = Point: Point is not a number", "order"),
-        ("sum(flags)", "`sum` cannot be called like this, with T = bool, S = bool: `add` takes numbers", "reduce"),
+        ("sum(points)", "`sum` cannot be called like this, with T = Point, S = Point: .*Point", "reduce"),
+        ("minimum(flags)", "`minimum` cannot be called like this, with T = bool: `min` takes numbers", "reduce"),
         ("select_if<keep = |v| v.x>(points)", "`select_if` cannot .* expected bool, found f32", "select"),
         ("sum(flags[..ceil_div(1.5, 2.5)])", "`ceil_div` cannot .* T = f32", "bits"),
         ("reduce<op = |a, b| a>(large, large[0])", "`result` holds more than 64 scalars", "reduce"),
