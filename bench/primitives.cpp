@@ -62,6 +62,19 @@ void primitives(const gyre::Device& gpu) {
   require(
       is_sorted_from(timed(gpu, "radix sort", gyre::load("std.sort")["sort<u32>"], words).read<u32>("sorted"), host),
       "sort");
+
+  wanted.resize(host.size());
+  std::iota(wanted.begin(), wanted.end(), 0);
+  const gyre::Results pairs =
+      timed(gpu, "radix sort of pairs", gyre::load("std.sort")["sort_pairs<u32, u32>"], words, gpu.upload(wanted));
+  const std::vector<u32> keys = pairs.read<u32>("sorted_keys");
+  const std::vector<u32> places = pairs.read<u32>("sorted_values");
+  bool are_beside_their_keys = is_sorted_from(keys, host);
+  for (std::size_t i = 1; i < keys.size(); i += 7) {
+    are_beside_their_keys =
+        are_beside_their_keys && host[places[i]] == keys[i] && (keys[i - 1] != keys[i] || places[i - 1] < places[i]);
+  }
+  require(are_beside_their_keys, "sort_pairs");
 }
 
 }  // namespace bench

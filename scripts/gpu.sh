@@ -7,10 +7,11 @@
 #
 # GYRE_TIER       `interpret` or `random` runs the tests in that tier
 # GYRE_BIN        the folder of the programs, if they were built elsewhere; the default is build/bin
-# GYRE_SHARED     a folder with data/, vyre/, baselines/ and workloads/: real graphs, vyre's programs, and the floors to compare with
+# GYRE_SHARED     a folder with data/, datalog/, vyre/, baselines/ and workloads/: real graphs, vyre's programs, and the floors to compare with
 # GYRE_SANITIZED  which tests run under compute-sanitizer, as a GoogleTest filter
 # GYRE_BENCH      which benchmarks run; the default is all
-# GYRE_FLOORS     which baselines run, of ceilings, bfs, cupy, python, first, everyday and decorated; the default is all
+# GYRE_FLOORS     which baselines run, of ceilings, cub_sorts, growing, searches, bfs, cupy, python, first, everyday
+#                 and decorated; the default is all
 # OUT             where the logs go; the default is build/gpu
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -76,7 +77,7 @@ sanitize() {
 random() { GYRE_TEST_SEEDS=${GYRE_TEST_SEEDS:-20000} sharded random 450 "$bin/compiler_tests" --gtest_filter='RandomPrograms*Gpu*:*RandomShapes*Gpu*'; }
 
 baseline() {
-  [[ -x $bin/$1 ]] || nvcc -O3 -std=c++17 -arch=native "$shared/baselines/$1.cu" -lcuda -lnvrtc -o "$bin/$1"
+  [[ -x $bin/$1 ]] || nvcc -O3 -std=c++17 -arch=native "$2/$1.cu" -lcuda -lnvrtc -o "$bin/$1"
   limited 90 "$bin/$1" >>"$out/floors.txt"
 }
 
@@ -86,14 +87,16 @@ bench() {
   [[ -d $shared/baselines ]] || echo "no baselines in $shared: targets are not checked"
   # shellcheck disable=SC2086
   limited 240 "$bin/gyre_bench" ${GYRE_BENCH:-} >"$out/bench.txt"
-  for floor in ${GYRE_FLOORS-ceilings bfs cupy python first everyday decorated}; do
+  for floor in ${GYRE_FLOORS-ceilings cub_sorts growing searches bfs cupy python first everyday decorated}; do
     case $floor in
+      cub_sorts) baseline "$floor" bench ;;
+      growing | searches) limited 150 python3 "bench/$floor.py" >>"$out/bench.txt" ;;
       cupy) limited 90 python3 scripts/cupy_cg.py >>"$out/floors.txt" ;;
       python) limited 150 python3 bench/from_python.py >>"$out/bench.txt" ;;
       first) limited 150 python3 bench/first_calls.py >>"$out/bench.txt" ;;
       decorated) limited 150 python3 bench/decorated.py >>"$out/bench.txt" ;;
       everyday) [[ ! -d $shared/workloads ]] || limited 150 python3 bench/everyday.py >>"$out/bench.txt" ;;
-      *) [[ ! -d $shared/baselines ]] || baseline "$floor" ;;
+      *) [[ ! -d $shared/baselines ]] || baseline "$floor" "$shared/baselines" ;;
     esac
   done
   python3 scripts/report.py "$out/bench.txt" "$out/floors.txt" | tee "$out/report.md"

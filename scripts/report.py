@@ -96,7 +96,15 @@ TARGETS: dict[str, Target | list[Target]] = {
     "byte histogram": cub("byte histogram", 0.97),
     "scan": cub("scan", 0.9),
     "select half": cub("select", 0.9),
-    "radix sort": cub("radix sort", 0.7),
+    "radix sort": cub("radix sort", 1),
+    "radix sort of pairs": cub("sort of pairs", 1),
+    **{f"sort of 2^{bits}": Target(1.1, False, f"CuPy's sort of 2^{bits}") for bits in (10, 16, 20, 24)},
+    **{f"group_by of {keys}": Target(0.4, False, f"PyTorch's group_by of {keys}") for keys in ("i32", "i64")},
+    **{
+        f"closure of {graph}": Target(1.5, False, f"closure of {graph}, sized", is_rival=False)
+        for graph in ("usroads", "gnutella31")
+    },
+    "1000 searches, gain of one run": Target(5, True),
     "filter and sum": [
         Target(1, False, "torch.compile's filter and sum"),
         Target(1 / 3, False, "eager PyTorch's filter and sum"),
