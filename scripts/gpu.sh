@@ -57,7 +57,7 @@ sanitize() {
     'Graphs.As*persistent' 'Reductions*persistent' 'Queue*/cuda' 'Queues*persistent' 'Vyre.*cuda' 'VyreCases*cuda_*'
     'RandomPrograms*Gpu*/cuda_persistent*' 'RandomPrograms*Gpu*/cuda_host*' 'Maths.In*cuda' 'Primitives*cuda_host'
     'Programs*/cuda_fitted*' 'Fitted*cuda_fitted' 'Shapes*cuda*' 'RandomShapes*Gpu*'
-    'Programs*/cuda_interpreted*' 'Interpreter*cuda*' 'Tiers*cuda*')
+    'Programs*/cuda_interpreted*' 'Interpreter*cuda*' 'Tiers*cuda*' 'Growth*cuda_persistent' 'Growth*cuda_host')
   local filter=${GYRE_SANITIZED:-$(IFS=: && echo "${chosen[*]}")}
   local checked=(compute-sanitizer --error-exitcode 1 --print-limit 5 --report-api-errors no --require-cuda-init no)
   for tool in memcheck synccheck; do

@@ -197,7 +197,7 @@ def from_dlpack(
             f"{what} was given a value that JAX is tracing, which has no memory",
             "call Gyre outside jax.jit, grad and vmap, or through jax.pure_callback",
         )
-    taken = _shared(value, library, what, gpu)
+    taken = _shared(value, what, gpu)
     scalar = taken.scalar
     if not scalar or (dtype is not None and scalar != scalar_name(dtype.base)):
         given = dtype_of(scalar) if scalar else getattr(value, "dtype", "another type")
@@ -235,12 +235,12 @@ def speaks_only_interface(value: object) -> bool:
     return not hasattr(value, "__dlpack_device__") and hasattr(value, "__cuda_array_interface__")
 
 
-def _shared(value: Any, library: str, what: str, gpu: int) -> _native.Array:
+def _shared(value: Any, what: str, gpu: int) -> _native.Array:
     if speaks_only_interface(value):
         return _foreign.from_interface(value, gpu, DEFAULT_STREAM, what)
     try:
         interface = getattr(type(value), "__dlpack_c_exchange_api__", None)
-        return _native.Array.exchange(interface, value) if interface else _from_capsule(value, library)
+        return _native.Array.exchange(interface, value) if interface else from_capsule(value)
     except (AttributeError, BufferError, RuntimeError, TypeError) as cause:
         raise ArgumentError(
             f"{what} was given an array that cannot be shared: {cause}", "pass a dense array on one device"
@@ -253,9 +253,9 @@ def _never_changes(value: Any) -> bool:
     return not _UNCHANGING.isdisjoint(packages) and not getattr(value, "is_mutable", False)
 
 
-def _from_capsule(value: Any, library: str) -> _native.Array:
+def from_capsule(value: Any) -> _native.Array:
     kind, gpu = value.__dlpack_device__()
-    stream = _current_stream(library, gpu) if kind in (CUDA, CUDA_MANAGED) else None
+    stream = _current_stream(library_of(value), gpu) if kind in (CUDA, CUDA_MANAGED) else None
     try:
         capsule = value.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:  # The protocol's way to find a producer from before version 1.

@@ -101,7 +101,8 @@ class Slot:
     def has_shortcut(self, value: Any, argument: Any) -> bool:
         """Whether the native module can make such an argument of such a value by itself."""
         kind = type(value)
-        is_exchanged = hasattr(kind, "__dlpack_c_exchange_api__") and getattr(argument, "stream", 0) != 0
+        is_known = hasattr(kind, "__dlpack_c_exchange_api__") or _arrays.library_of(value) == "cupy"
+        is_exchanged = is_known and getattr(argument, "stream", 0) != 0
         return self.is_scalar and (kind in (bool, int, float, Buffer) or isinstance(value, np.generic) or is_exchanged)
 
     def result(self, results: _native.Results, device: Device, needs: Needs, allocator: Allocator | None) -> Any:

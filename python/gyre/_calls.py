@@ -10,8 +10,10 @@ from gyre.run import Route
 
 
 class CallRoute(Route):
-    __slots__ = ("_allocating_library", "_is_signed", "needs", "shortcut", "signature")
+    __slots__ = ("_allocating_library", "_is_signed", "must_wait", "needs", "shortcut", "signature")
     shortcut: _native.Shortcut
+    must_wait: bool
+    """Even in `submit`, which therefore cannot take the shortcut."""
 
     def __init__(self, signature: Signature, device: Device, needs: Needs, is_signed: bool) -> None:
         self.signature = signature

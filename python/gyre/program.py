@@ -186,7 +186,7 @@ class Entry:
     def _submit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Run[Any]:
         if len(args) < self._parameters_to_fill:
             args = self._in_order(args, kwargs)
-        if (route := self._last_route) is not None and not kwargs:
+        if (route := self._last_route) is not None and not (kwargs or route.must_wait):
             allocator = route.new_allocator()
             if (run := route.shortcut.submit(args, allocator)) is not None:
                 return Run(run, route, allocator)
@@ -216,11 +216,12 @@ class Entry:
             order = settings.after if is_awaited or must_wait else settings.within
             run = session.submit(prepared, values, names, order(device, needs.streams), allocator, stream)
         _arrays.note_writes(written)
-        is_plain = is_positional and signature.allows_shortcut and not (must_wait or settings.stream)
+        is_plain = is_positional and signature.allows_shortcut and not settings.stream
         if needs.is_resident and is_plain and all(map(Slot.has_shortcut, signature.parameters, args, values)):
             route.shortcut = _native.Shortcut(
                 session, prepared, settings.unordered, args, signature.has_exact_ranks, signature.readers()
             )
+            route.must_wait = must_wait
             self._last_route = route
         if not is_awaited:
             run = session.keep(run, (args, kwargs, values, allocator))

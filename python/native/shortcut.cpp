@@ -25,8 +25,12 @@ Shortcut::Shortcut(const Session& session, Prepared prepared, RunOptions options
   for (const nb::handle read : readers) readings_.emplace_back(nb::borrow(read), read());
   const Entry entry = prepared_.entry();
   for (const nb::handle value : model) {
-    slots_.push_back({entry.parameters()[slots_.size()].type, nb::borrow(value.type()),
-                      nb::getattr(value.type(), "__dlpack_c_exchange_api__", nb::handle()),
+    const Type type = entry.parameters()[slots_.size()].type;
+    nb::object interface = nb::getattr(value.type(), "__dlpack_c_exchange_api__", nb::handle());
+    nb::object take;
+    if (!interface && !type.is_data() && !nb::hasattr(value, native_))
+      take = nb::module_::import_("gyre._arrays").attr("from_capsule");
+    slots_.push_back({type, nb::borrow(value.type()), std::move(interface), std::move(take),
                       nb::hasattr(value.type(), is_neg_), nb::hasattr(value.type(), item_)});
   }
 }
@@ -39,17 +43,21 @@ bool Shortcut::is_plain_tensor(nb::handle tensor) const {
   return is_grad_enabled_().is(no);
 }
 
+Array Shortcut::array_of(const Slot& slot, nb::handle value) {
+  return slot.interface ? Array::exchange(slot.interface, value) : nb::cast<Array>(slot.take(value));
+}
+
 std::optional<Argument> Shortcut::argument(const Slot& slot, nb::handle value, std::uintptr_t& stream) const {
   if (!value.type().is(slot.kind)) return std::nullopt;
   if (slot.type.is_data()) return session_.argument(slot.has_item ? value.attr(item_)() : nb::borrow(value));
   const bool has_shape = slot.type.rank() != 0;
   const bool needs_one_axis = has_exact_ranks_ && !has_shape;
-  if (!slot.interface) {
+  if (!slot.interface && !slot.take) {
     if (needs_one_axis && nb::len(nb::object(value.attr(extents_))) != 1) return std::nullopt;
     return session_.argument(value.attr(has_shape ? with_shape_ : native_));
   }
   if (slot.is_tensor && !is_plain_tensor(value)) return std::nullopt;
-  Array array = Array::exchange(slot.interface, value);
+  Array array = array_of(slot, value);
   if (needs_one_axis && array.shape.extents.size() != 1) return std::nullopt;
   if (!(array.is_contiguous || has_shape) || (slot.type.is_mutable() && !array.span.is_writable) ||
       array.span.element.type != slot.type.element() || (stream != 0 && stream != array.stream)) {
@@ -92,7 +100,7 @@ std::optional<Run> Shortcut::start(const nb::tuple& values, nb::handle allocator
 void Shortcut::note_writes(const nb::tuple& values) const {
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     const Slot& slot = slots_[i];
-    if (!slot.type.is_mutable() || slot.type.is_queue() || (slot.interface && !slot.is_tensor)) continue;
+    if (!slot.type.is_mutable() || slot.type.is_queue() || ((slot.interface || slot.take) && !slot.is_tensor)) continue;
     const nb::handle value = values[i];
     const nb::tuple tensors = slot.is_tensor ? nb::make_tuple(value) : nb::borrow<nb::tuple>(value.attr(tensors_));
     if (tensors.empty()) continue;

@@ -5,8 +5,8 @@
 namespace gyre::python {
 
 /// Repeats a call that the package has once checked, for positional arguments of the same classes on the same device:
-/// numbers, Buffers, and arrays with DLPack's C interface. It runs no Python, which would cost more than the launch.
-/// At anything else it declines, and the package takes the call and words the error.
+/// numbers, Buffers, arrays with DLPack's C interface, and CuPy's. Only those last need Python, which costs more than
+/// the launch. At anything else it declines, and the package takes the call and words the error.
 class Shortcut {
  public:
   /// `model` is that call's arguments. `stream` is not among the options. With `has_exact_ranks`, a flat parameter
@@ -21,7 +21,9 @@ class Shortcut {
  private:
   struct Slot {
     Type type;
-    nb::object kind, interface;
+    nb::object kind;
+    /// At most one of these is there: DLPack's C interface, or a function that makes an Array of the value.
+    nb::object interface, take;
     bool is_tensor;  ///< PyTorch's, which has states that DLPack does not show.
     bool has_item;   ///< A NumPy number.
   };
@@ -29,6 +31,7 @@ class Shortcut {
   [[nodiscard]] std::optional<Run> start(const nb::tuple& values, nb::handle allocator, bool is_awaited) const;
   [[nodiscard]] std::optional<Argument> argument(const Slot& slot, nb::handle value, std::uintptr_t& stream) const;
   [[nodiscard]] bool is_plain_tensor(nb::handle tensor) const;
+  [[nodiscard]] static Array array_of(const Slot& slot, nb::handle value);
   /// Raises the version of each PyTorch tensor that the call may change, as `_arrays.note_writes` does.
   void note_writes(const nb::tuple& values) const;
 

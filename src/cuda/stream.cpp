@@ -29,7 +29,8 @@ bool is_capturing(const Context& context, CUstream_st* stream) {
 std::shared_ptr<const std::atomic<bool>> watch_capture(const Context& context, CUstream_st* stream) {
   using Flag = std::shared_ptr<std::atomic<bool>>;
   if (!is_capturing(context, stream))
-    throw Error(ErrorKind::Argument, "the stream is not being captured into a graph", "begin the capture, or submit");
+    throw Error(ErrorKind::Argument, "the stream is not being captured into a graph, or its capture has been spoiled",
+                "begin the capture, or submit; a call that waits for the GPU, from any thread, can spoil one");
   int state = 0;
   CUgraph_st* graph = nullptr;
   context.call("find the graph that is being captured", &Driver::cuStreamGetCaptureInfo, stream, &state, nullptr,

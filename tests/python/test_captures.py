@@ -55,6 +55,7 @@ class CuPy:
 
 @pytest.fixture(params=[Torch, CuPy])
 def library(request, gpu):
+    gc.collect()  # An earlier test's graph that was destroyed during a capture would spoil it.
     return request.param()
 
 
@@ -153,6 +154,8 @@ def test_a_training_step_is_captured_whole(gpu):
     def gradient(gate):
         return torch.autograd.grad(gate(x * w, x).square().sum(), w)[0]
 
+    gradient(fused)
+    gc.collect()  # What PyTorch imports at its first use may leave cycles that hold the caller's tensors.
     for _ in range(20):
         gradient(fused)  # If an autograd graph lived on, it would tie the capture to this stream.
     got, replay = library.captured(lambda: gradient(fused))

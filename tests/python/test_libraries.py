@@ -94,6 +94,15 @@ def test_odd_arrays_are_refused_with_a_remedy(m, writable):
             m.saxpy(1, odd, y)
 
 
+def test_an_entry_with_a_loop_is_called_and_submitted_by_turns(writable, device):
+    sort = gyre.std.sort.using(device=device)
+    for length in 5, 3000, 0, 70:
+        keys = np.random.default_rng(length).integers(-99, 99, length, "i4")
+        assert sort(writable.array(keys)).tolist() == sorted(keys)
+        assert sort.submit(writable.array(-keys)).result().tolist() == sorted(-keys)
+    assert sort(writable.array(np.array([2.5, -1], "f4"))).tolist() == [-1, 2.5]
+
+
 def test_torchs_own_oddities(m, device):
     torch = Library("torch", device)
     x = torch.array(np.ones(2, "f4"))

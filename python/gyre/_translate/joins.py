@@ -185,7 +185,7 @@ class Join:
                 text, target = numbers.beside(value), home.text
             elif isinstance(home, Array) and isinstance(value, Array):
                 text, target = self._held(home.memory, value), home.memory.name
-                # The home's shape is written out wherever it is used, and Gyre lets an array that grows change its length.
+                # The home's shape is written out wherever it is used, yet an array that grows may change length.
                 if home.rank == 1 and home.memory.shape is not None and value.memory.shape != home.memory.shape:
                     cx.line(
                         f'assert(len({text}) == len({target}), "a variable that a loop assigns must keep one shape");'
