@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <exception>
 #include <filesystem>
 #include <set>
 
@@ -111,7 +112,7 @@ std::shared_ptr<const runtime::Entry> Module::Content::instantiate(const std::st
 }
 
 void Module::Content::check_entries() {
-  std::optional<Error> first_refusal;
+  std::exception_ptr first_refusal;
   bool has_other_pipeline = false;
   for (const ir::FunctionPtr& function : functions) {
     try {
@@ -119,11 +120,11 @@ void Module::Content::check_entries() {
       has_other_pipeline = has_other_pipeline || function->kind == ir::FunctionKind::Pipeline;
     } catch (const passes::NeedsCallersArray& error) {
       helpers[function->name] = function;  // It is checked as a part of each pipeline that calls it.
-      if (!first_refusal) first_refusal = error;
+      if (!first_refusal) first_refusal = std::make_exception_ptr<Error>(error);
     }
   }
   // With no other, it must have been meant for a host to run.
-  if (first_refusal && !has_other_pipeline) throw *first_refusal;
+  if (first_refusal && !has_other_pipeline) std::rethrow_exception(first_refusal);
 }
 
 Entry Module::operator[](const std::string& name) const {
