@@ -69,9 +69,9 @@ def liveness(gyre, folder, device, status=0):
 def test_liveness_of_a_real_function(gyre, device):
     done = liveness(gyre, data("liveness"), device)
     assert done.stdout.startswith("329734 live pairs")
-    # One wait is usual, but on a GPU that others share, the loop may outlast a few slices.
     rounds, waits = map(int, re.search(r"rounds: (\d+), waits: (\d+)\n$", done.stderr).groups())
-    assert 1 <= waits <= rounds // 10
+    # Where the interpreter is forced on it, the loop may outlast a few slices.
+    assert 1 <= waits <= (rounds // 10 if os.environ.get("GYRE_TIER") in ("interpret", "random") else 1)
 
 
 def test_liveness_goes_round_a_loop_and_stops_at_a_definition(gyre, device):
