@@ -153,9 +153,8 @@ class Executor {
   }
 
   [[nodiscard]] std::optional<std::uint32_t> paused_step(std::size_t item) const {
-    const std::uint32_t resume_at = mailbox(item).resume_at;
-    if (!abi::is_pause(resume_at) || mailbox(item).site != 0) return std::nullopt;
-    return abi::paused_step(resume_at);
+    if (!mailbox(item).is_paused()) return std::nullopt;
+    return abi::paused_step(mailbox(item).resume_at);
   }
 
   [[nodiscard]] bool is_paused_within(std::size_t item, std::uint32_t begin, std::uint32_t end) const {

@@ -86,6 +86,12 @@ Regions::Regions(const Function& function) {
   around_.resize(ops.size() + 1, open);
 }
 
+std::uint32_t loop_around(const Function& function, const Regions& regions, std::uint32_t at) {
+  std::uint32_t region = regions.parent(at);
+  while (region != Regions::outside && !is_loop(function.ops[region])) region = regions.parent(region);
+  return region;
+}
+
 std::vector<std::uint32_t> count_uses(const Function& function) {
   std::vector<std::uint32_t> uses(function.size());
   for (const std::vector<Value>* list : {&function.operand_pool, &function.results}) {

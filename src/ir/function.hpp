@@ -195,6 +195,9 @@ class Regions {
   std::vector<std::uint32_t> around_;  ///< For each position, the end included, one of `regions_`.
 };
 
+/// The innermost loop around an instruction, or Regions::outside.
+[[nodiscard]] std::uint32_t loop_around(const Function& function, const Regions& regions, std::uint32_t at);
+
 /// How many operands, and results of the function, name each instruction.
 [[nodiscard]] std::vector<std::uint32_t> count_uses(const Function& function);
 

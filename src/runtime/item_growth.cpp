@@ -78,13 +78,10 @@ void Items::make_room(std::size_t index) {
 }
 
 bool Items::answer_pauses() {
-  const auto is_paused = [&](std::size_t index) {
-    return memory_.mailboxes()[index].site == 0 && abi::is_pause(memory_.mailboxes()[index].resume_at);
-  };
   bool any_goes_on = false;
   for (std::size_t index = 0; index < list.size(); ++index) {
     make_room(index);
-    any_goes_on = any_goes_on || is_paused(index);
+    any_goes_on = any_goes_on || memory_.mailboxes()[index].is_paused();
   }
   for (std::size_t index = 0; any_goes_on && index < list.size(); ++index) {
     std::uint32_t& resume_at = memory_.mailboxes()[index].resume_at;

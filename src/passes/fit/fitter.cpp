@@ -103,8 +103,7 @@ Value Fitter::pure(std::uint32_t at) {
 }
 
 void Fitter::launch(std::uint32_t domain) {
-  std::uint32_t loop = regions_.parent(domain);
-  while (loop != Regions::outside && !is_loop(source.ops[loop])) loop = regions_.parent(loop);
+  const std::uint32_t loop = loop_around(source, regions_, domain);
   const bool is_free = !keeps_loops_persistent_ || loop == Regions::outside;
   // Such a step cannot fill the GPU, so it is done soonest if each thread has the least to do.
   const bool is_small_step = loop != Regions::outside && !facts_.hold(domain, Fact::ManyRounds, iterations_for_rows);

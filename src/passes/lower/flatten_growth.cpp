@@ -14,9 +14,9 @@ using namespace ir;
 /// The end of the outermost loop around `at` that starts at `first` or later, or else `at`.
 std::uint32_t end_of_loops(const Function& inlined, const Regions& regions, std::uint32_t at, std::uint32_t first) {
   std::uint32_t end = at;
-  for (std::uint32_t region = regions.parent(at); region != Regions::outside && region >= first;
-       region = regions.parent(region)) {
-    if (is_loop(inlined.ops[region])) end = regions.end(region);
+  for (std::uint32_t loop = loop_around(inlined, regions, at); loop != Regions::outside && loop >= first;
+       loop = loop_around(inlined, regions, loop)) {
+    end = regions.end(loop);
   }
   return end;
 }

@@ -86,8 +86,7 @@ std::vector<std::uint32_t> Moves::takers_at(std::uint32_t array, std::uint32_t a
 }
 
 std::size_t Moves::count_outliving(std::uint32_t array) const {
-  std::uint32_t loop = regions_.parent(array);
-  while (loop != Regions::outside && !is_loop(inlined_.ops[loop])) loop = regions_.parent(loop);
+  const std::uint32_t loop = loop_around(inlined_, regions_, array);
   return loop == Regions::outside ? 0 : takers_at(array, loop).size();
 }
 

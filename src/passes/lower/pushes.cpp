@@ -32,11 +32,8 @@ std::string harm_of_repeating(const Function& inlined, const Regions& regions, s
 }
 
 bool is_in_loop_since(const Function& inlined, const Regions& regions, std::uint32_t at, std::uint32_t declared) {
-  for (std::uint32_t region = regions.parent(at); region != Regions::outside && region > declared;
-       region = regions.parent(region)) {
-    if (is_loop(inlined.ops[region])) return true;
-  }
-  return false;
+  const std::uint32_t loop = loop_around(inlined, regions, at);
+  return loop != Regions::outside && loop > declared;
 }
 
 }  // namespace

@@ -69,6 +69,9 @@ struct Mailbox {
   std::uint64_t rounds;         ///< Of the slice that has paused.
   std::uint32_t time_allowed;   ///< Only the host writes it.
   std::uint32_t first_tick;     ///< From which that time counts. The first thread to read it writes this.
+
+  /// A run that has stopped does not go on, whatever it was waiting for.
+  [[nodiscard]] bool is_paused() const { return site == 0 && is_pause(resume_at); }
 };
 
 /// The first slots of a frame, which are also the first parameters of every kernel.
