@@ -1,5 +1,4 @@
-// examples/scan, on random letters and on source code.
-#include <deque>
+// A scanner of literals, on random letters and on source code.
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -7,7 +6,6 @@
 #include <unordered_map>
 
 #include "bench.hpp"
-#include "matcher.hpp"
 
 namespace bench {
 namespace {
@@ -15,7 +13,7 @@ namespace {
 constexpr u64 text_bytes = 1ULL << 30;
 
 /// Every literal here has at least eight bytes.
-std::vector<scan::Match> search_on_host(std::string_view text, const std::vector<std::string>& literals) {
+std::vector<gyre::Match> search_on_host(std::string_view text, const std::vector<std::string>& literals) {
   const auto prefix = [](const char* bytes) {
     u64 word = 0;
     std::memcpy(&word, bytes, sizeof word);
@@ -26,48 +24,27 @@ std::vector<scan::Match> search_on_host(std::string_view text, const std::vector
   std::vector<bool> is_possible(1U << 20);
   for (u32 i = 0; i < literals.size(); ++i)
     is_possible[slot(by_prefix.emplace(prefix(literals[i].data()), i)->first)] = true;
-  std::vector<scan::Match> matches;
+  std::vector<gyre::Match> matches;
   for (std::size_t at = 0; at + 8 <= text.size(); ++at) {
     if (!is_possible[slot(prefix(&text[at]))]) continue;
     for (auto [one, last] = by_prefix.equal_range(prefix(&text[at])); one != last; ++one) {
-      if (text.substr(at).starts_with(literals[one->second])) matches.push_back({at, one->second});
+      if (text.substr(at).starts_with(literals[one->second]))
+        matches.push_back({0, one->second, at, at + literals[one->second].size()});
     }
   }
   std::ranges::sort(matches);
   return matches;
 }
 
-void resident(const scan::Matcher& matcher, std::span<const char> text, const std::vector<scan::Match>& wanted,
-              const std::string& name) {
-  const gyre::Buffer<char> buffer = matcher.device.upload(text);
-  const gyre::Arguments arguments = matcher.arguments(buffer, text.size(), wanted.size() + 1);
-  gyre::Results results;
-  const double time = median_microseconds(11, [&] { results = matcher.search.run_list(arguments); });
-  require(matcher.matches(results, buffer, text.size()) == wanted, name);
+void time_scan(const gyre::Scanner& scanner, const auto& text, const std::vector<gyre::Match>& wanted,
+               const std::string& name) {
+  std::vector<gyre::Match> found;
+  const double time = median_microseconds(11, [&] { found = scanner.scan(text); });
+  require(found == wanted, name);
   report(name, static_cast<double>(text.size()) / time / 1e3, "GB/s");
 }
 
-void from_pinned(const scan::Matcher& matcher, std::span<const char> text, const std::vector<scan::Match>& wanted) {
-  constexpr std::size_t piece = 32U << 20;
-  std::vector<scan::Match> found;
-  const double time = median_microseconds(5, [&] {
-    found.clear();
-    const auto piece_at = [&](std::size_t at) {
-      return text.subspan(at, std::min(piece + matcher.longest, text.size() - at));
-    };
-    std::deque<gyre::Run> runs;
-    for (std::size_t next = 0, oldest = 0; oldest < text.size(); oldest += piece, runs.pop_front()) {
-      for (; next < text.size() && runs.size() < 3; next += piece) {
-        runs.push_back(
-            matcher.search.submit_list(matcher.arguments(piece_at(next), piece, 4096), {.read_back = {{"matches"}}}));
-      }
-      for (const scan::Match& match : matcher.matches(runs.front().wait(), piece_at(oldest), piece))
-        found.push_back({oldest + match.offset, match.literal});
-    }
-  });
-  require(found == wanted, "the scan from pinned memory");
-  report("scan from pinned memory", static_cast<double>(text.size()) / time / 1e3, "GB/s");
-}
+constexpr gyre::ScanOptions every_occurrence{.are_literals = true, .overlaps = true};
 
 void random_letters(const gyre::Device& gpu) {
   std::mt19937 random(1);
@@ -83,10 +60,10 @@ void random_letters(const gyre::Device& gpu) {
   letters.download_to(text);
   for (u64 block = 0; block < text_bytes; block += 65536)
     std::ranges::copy(literals[random() % literals.size()], &text[block + random() % 65000]);
-  const std::vector<scan::Match> wanted = search_on_host({text.data(), text.size()}, literals);
-  const scan::Matcher matcher(gpu, literals);
-  resident(matcher, text, wanted, "scan, resident");
-  from_pinned(matcher, text, wanted);
+  const std::vector<gyre::Match> wanted = search_on_host({text.data(), text.size()}, literals);
+  const gyre::Scanner scanner(gpu, literals, every_occurrence);
+  time_scan(scanner, gpu.upload(text), wanted, "scan, resident");
+  time_scan(scanner, std::string_view(text.data(), text.size()), wanted, "scan from pinned memory");
 }
 
 /// The machine's C and C++ headers, repeated to fill the text, searched for 1,000 of their own identifiers.
@@ -107,9 +84,9 @@ void source_code(const gyre::Device& gpu) {
   std::ranges::sample(distinct, std::back_inserter(literals), 1000, std::mt19937(1));
   require(!literals.empty(), "there must be headers to scan");
   while (text.size() < text_bytes) text += text.substr(0, text_bytes - text.size());
-  const std::vector<scan::Match> wanted = search_on_host(text, literals);
+  const std::vector<gyre::Match> wanted = search_on_host(text, literals);
   report("matches in the source code", static_cast<double>(wanted.size()), "");
-  resident(scan::Matcher(gpu, literals), text, wanted, "scan of source code, resident");
+  time_scan(gyre::Scanner(gpu, literals, every_occurrence), gpu.upload(text), wanted, "scan of source code, resident");
 }
 
 }  // namespace

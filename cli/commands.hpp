@@ -33,6 +33,9 @@ void warm_cache(const gyre::DeviceOptions& options);
 /// short run ends long before its own process could have built that.
 void warm_cache_detached(const gyre::Device& device);
 
+/// For `--stats`.
+void print_stats(const gyre::Device& device, const gyre::Probe& probe);
+
 /// Opens the device, and says on standard error if "auto" found no GPU.
 [[nodiscard]] gyre::Device open_device(const gyre::DeviceOptions& options);
 

@@ -8,6 +8,7 @@
 
 #include "commands.hpp"
 #include "paths.hpp"
+#include "scan.hpp"
 
 namespace {
 
@@ -116,7 +117,42 @@ void add_cache_commands(CLI::App& app, gyre::DeviceOptions& device) {
   add_device(*warm.callback([&device] { cli::warm_cache(device); }), device);
 }
 
-int run_command(int argc, char** argv) {
+/// CLI11 takes a word in brackets, such as the folder `[id]`, apart as a list. So the words of `scan` that begin with
+/// one get a zero byte at their end, which no real word has. CLI11 wants them in reverse.
+std::vector<std::string> guarded_words(std::span<char*> words) {
+  std::vector<std::string> guarded(words.rbegin(), words.rend());
+  for (std::string& word : guarded) {
+    if (guarded.back() == "scan" && word.starts_with('[')) word += '\0';
+  }
+  return guarded;
+}
+
+std::string unguarded(const std::string& word) { return word.substr(0, word.find('\0')); }
+
+void add_scan_options(CLI::App& command, cli::ScanRequest& request) {
+  const auto add_patterns = [&](const char* names, bool is_file, const char* help) {
+    const auto add = [&request, is_file](const std::string& word) {
+      request.patterns.push_back({unguarded(word), is_file});
+    };
+    command.add_option_function<std::string>(names, add, help)
+        ->trigger_on_parse()
+        ->type_name(is_file ? "FILE" : "PATTERN");
+  };
+  add_patterns("-e,--regexp", false, "A pattern in RE2's syntax; give as many as you like");
+  add_patterns("-f,--file", true, "A file with a pattern on each line");
+  command.add_option("PATH", request.paths, "Files, folders, or - for standard input")->transform(unguarded);
+  command.add_flag("-F,--fixed-strings", request.options.are_literals, "Every byte of a pattern stands for itself");
+  command.add_flag("-i,--ignore-case", request.options.ignores_case, "Ignore the case of ASCII letters");
+  CLI::Option* counts = command.add_flag("-c,--count", request.counts, "Print each file's number of matches");
+  CLI::Option* lists = command.add_flag("-l,--files-with-matches", request.lists, "Print the files that have a match");
+  command.add_flag("--json", request.json, "Print a JSON object for each match")
+      ->excludes(counts, lists->excludes(counts));
+  add_device(command, request.device);
+  command.add_flag("--stats", request.stats, "Print phase times and counters on standard error");
+}
+
+/// `on_error` is the exit status if this throws.
+int run_command(int argc, char** argv, int& on_error) {
   CLI::App app("Gyre compiles kernels and the loops around them, and runs them on a GPU or the CPU.", "gyre");
   app.set_version_flag("--version", "gyre " + std::string(gyre::version()));
   app.require_subcommand(0, 1);
@@ -189,8 +225,16 @@ int run_command(int argc, char** argv) {
   add_loops(build, request.device);
   add_cache_commands(app, request.device);
 
+  int status = 0;
+  cli::ScanRequest scan_request;
+  add_scan_options(*app.add_subcommand("scan", "Find a set of regular expressions in files and folders")->callback([&] {
+    on_error = cli::HadTrouble;
+    status = cli::scan(scan_request);
+  }),
+                   scan_request);
+
   try {
-    app.parse(argc, argv);
+    app.parse(guarded_words({argv + 1, argv + argc}));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : bad_usage;
   }
@@ -200,12 +244,13 @@ int run_command(int argc, char** argv) {
   }
   if (!std::cout.flush())
     throw gyre::Error(gyre::ErrorKind::Io, "cannot write to standard output", "check the free space where it goes");
-  return 0;
+  return status;
 }
 
 int run_and_report(int argc, char** argv) {
+  int on_error = bad_input;
   try {
-    return run_command(argc, argv);
+    return run_command(argc, argv, on_error);
   } catch (const gyre::Error& error) {
     std::cerr << error.report();
   } catch (const cli::Interrupted&) {
@@ -220,7 +265,7 @@ int run_and_report(int argc, char** argv) {
   } catch (const std::exception& error) {
     std::cerr << "error: " << error.what() << '\n';
   }
-  return bad_input;
+  return on_error;
 }
 
 }  // namespace

@@ -66,6 +66,10 @@ gyre::Device open_device(const gyre::DeviceOptions& options) {
   return device;
 }
 
+void print_stats(const gyre::Device& device, const gyre::Probe& probe) {
+  std::cerr << "device: " << device.info().description << "\n\n" << probe.table() << '\n' << device.counters().table();
+}
+
 void run(const RunRequest& request) {
   std::optional<gyre::Probe> probe;
   if (request.stats || !request.trace.empty()) probe.emplace();
@@ -94,10 +98,7 @@ void run(const RunRequest& request) {
   for (const Out& out : outs) write_out(out, outputs, inputs.vertex_names);
   request.json ? show_json(std::cout, outputs, inputs.vertex_names)
                : show_short(std::cout, outputs, inputs.vertex_names);
-  if (probe && request.stats)
-    std::cerr << "device: " << device.info().description << "\n\n"
-              << probe->table() << '\n'
-              << device.counters().table();
+  if (probe && request.stats) print_stats(device, *probe);
   if (probe && !request.trace.empty()) gyre::write_text(request.trace, probe->trace());
 }
 

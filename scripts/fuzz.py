@@ -90,6 +90,15 @@ def archives() -> Iterable[bytes]:
     yield members.getvalue()
 
 
+def patterns() -> Iterable[bytes]:
+    written = [
+        rb"(?i)\bkey_(?P<id>[a-f\d]{2,8}?)$",
+        rb"(?ms:^.)|[^[:alpha:]\x80-\xFF]+\B|\Q*\E\101\x{41}",
+        rb"(a|ab)*(?U:c*)\z",
+    ]
+    return (pattern + b"\nKEY_ab12\n*AA abc" for pattern in written)
+
+
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "text": program_texts,
     "vyre": vyre_programs,
@@ -98,6 +107,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "table": tables,
     "graph": graphs,
     "archive": archives,
+    "pattern": patterns,
     "cache": lambda: [b"\x01\x80\x02\x80\x08\x00\x00\x04code"],
 }
 

@@ -7,11 +7,11 @@
 #
 # GYRE_TIER       `interpret` or `random` runs the tests in that tier
 # GYRE_BIN        the folder of the programs, if they were built elsewhere; the default is build/bin
-# GYRE_SHARED     a folder with data/, datalog/, vyre/, baselines/ and workloads/: real graphs, vyre's programs, and the floors to compare with
+# GYRE_SHARED     a folder with data/, datalog/, regex/, vyre/, baselines/ and workloads/: real graphs, vyre's programs, and the floors to compare with
 # GYRE_SANITIZED  which tests run under compute-sanitizer, as a GoogleTest filter
 # GYRE_BENCH      which benchmarks run; the default is all
-# GYRE_FLOORS     which baselines run, of ceilings, cub_sorts, growing, searches, bfs, cupy, python, first, everyday
-#                 and decorated; the default is all
+# GYRE_FLOORS     which baselines run, of ceilings, cub_sorts, growing, searches, rule_sets, bfs, cupy, python, first,
+#                 everyday and decorated; the default is all
 # OUT             where the logs go; the default is build/gpu
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -87,10 +87,10 @@ bench() {
   [[ -d $shared/baselines ]] || echo "no baselines in $shared: targets are not checked"
   # shellcheck disable=SC2086
   limited 240 "$bin/gyre_bench" ${GYRE_BENCH:-} >"$out/bench.txt"
-  for floor in ${GYRE_FLOORS-ceilings cub_sorts growing searches bfs cupy python first everyday decorated}; do
+  for floor in ${GYRE_FLOORS-ceilings cub_sorts growing searches rule_sets bfs cupy python first everyday decorated}; do
     case $floor in
       cub_sorts) baseline "$floor" bench ;;
-      growing | searches) limited 150 python3 "bench/$floor.py" >>"$out/bench.txt" ;;
+      growing | searches | rule_sets) limited 150 python3 "bench/$floor.py" >>"$out/bench.txt" ;;
       cupy) limited 90 python3 scripts/cupy_cg.py >>"$out/floors.txt" ;;
       python) limited 150 python3 bench/from_python.py >>"$out/bench.txt" ;;
       first) limited 150 python3 bench/first_calls.py >>"$out/bench.txt" ;;

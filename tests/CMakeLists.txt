@@ -32,7 +32,6 @@ add_library(unusable_driver MODULE support/unusable_driver.cpp)
 set_target_properties(unusable_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 # It answers every call with one function, which UBSan would hold against the caller.
 target_compile_options(unusable_driver PRIVATE -fno-sanitize=all)
-target_link_libraries(runtime_tests PRIVATE scan_matcher)
 add_dependencies(runtime_tests unusable_driver)
 
 # Every build compiles the fuzzer's targets, and one whose sanitizers guide libFuzzer links them.

@@ -116,6 +116,10 @@ GYRE_API void check_unpacked_size(const std::string& name, std::uint64_t size, d
 [[nodiscard]] GYRE_API std::string format_json(Type type, const void* value);
 /// In quotes, and safe to show on a terminal. A byte that is not UTF-8 is taken as Latin-1.
 [[nodiscard]] GYRE_API std::string format_json(std::string_view text);
+/// The text on one line, with `\n`, `\r` or `\x1b` for each byte that a terminal would obey or that is not UTF-8.
+[[nodiscard]] GYRE_API std::string format_plain(std::string_view text);
+/// Drops a UTF-8 byte-order mark. Throws Error (Format), naming `name`, if the bytes are UTF-16.
+[[nodiscard]] GYRE_API std::string_view without_byte_order_mark(std::string_view bytes, std::string_view name);
 
 /// `array` with each scalar converted. Throws Error (Format), naming `name`, if one is out of range.
 [[nodiscard]] GYRE_API HostArray convert_array(const HostSpan& array, Type element, const std::string& name);

@@ -24,6 +24,8 @@ typedef struct gyre_buffer gyre_buffer;
 typedef struct gyre_run gyre_run;
 typedef struct gyre_sequence gyre_sequence;
 typedef struct gyre_probe gyre_probe;
+typedef struct gyre_scanner gyre_scanner;
+typedef struct gyre_matches gyre_matches;
 
 typedef enum gyre_status {
   GYRE_OK,
@@ -235,6 +237,58 @@ GYRE_API gyre_status gyre_sequence_repeat_until(gyre_sequence* sequence, const g
                                                 uint64_t limit, const gyre_sequence* body);
 GYRE_API gyre_status gyre_submit_sequence(const gyre_device* device, const gyre_sequence* sequence,
                                           const gyre_run_options* options, gyre_run** run);
+
+/* Scanning for a set of regular expressions, in RE2's syntax. */
+
+typedef struct gyre_scan_options {
+  size_t size;
+  uint32_t are_literals; /* Not 0: every byte of a pattern stands for itself. */
+  uint32_t ignores_case; /* Not 0: as (?i). */
+  uint32_t is_multiline; /* Not 0: as (?m). */
+  uint32_t overlaps;     /* Not 0, only for literals: report every occurrence, even within another. */
+} gyre_scan_options;
+
+/* The bytes from `start` up to `end` of one text. Matches come in the order of text, start and pattern. */
+typedef struct gyre_match {
+  uint64_t text, pattern, start, end;
+} gyre_match;
+
+/* If `lengths` is NULL, each pattern ends at its first zero byte. */
+GYRE_API gyre_status gyre_scanner_create(const gyre_device* device, const char* const* patterns, const size_t* lengths,
+                                         size_t count, const gyre_scan_options* options, gyre_scanner** scanner);
+GYRE_API void gyre_scanner_free(gyre_scanner* scanner);
+
+/* Text i is the bytes from offsets[i] up to offsets[i + 1]. If `offsets` is NULL, all the bytes are one text. */
+GYRE_API gyre_status gyre_scan(const gyre_scanner* scanner, const void* bytes, uint64_t size, const uint64_t* offsets,
+                               size_t texts, gyre_matches** matches);
+GYRE_API gyre_status gyre_scan_buffer(const gyre_scanner* scanner, const gyre_buffer* bytes, const uint64_t* offsets,
+                                      size_t texts, gyre_matches** matches);
+GYRE_API size_t gyre_matches_count(const gyre_matches* matches);
+GYRE_API const gyre_match* gyre_matches_data(const gyre_matches* matches);
+GYRE_API void gyre_matches_free(gyre_matches* matches);
+
+/* It lasts only for the call that it is given to. */
+typedef struct gyre_scanned_file {
+  size_t number; /* Among the paths. */
+  const char* content;
+  uint64_t size;
+  const gyre_match* matches;
+  size_t count;
+  const char* error; /* Why the file could not be read, or NULL. */
+} gyre_scanned_file;
+
+/* Calls `report` for each file in order, on this thread. "-" is standard input. */
+GYRE_API gyre_status gyre_scan_files(const gyre_scanner* scanner, const char* const* paths, size_t count,
+                                     void (*report)(const gyre_scanned_file* file, void* data), void* data);
+
+typedef struct gyre_group {
+  const char* bytes; /* Within the text; NULL if the group took no part in the match. */
+  uint64_t size;
+} gyre_group;
+
+/* Says how many groups the match's pattern has, and gives the first `room` of them. */
+GYRE_API gyre_status gyre_match_groups(const gyre_scanner* scanner, const gyre_match* match, const void* text,
+                                       uint64_t size, gyre_group* groups, size_t room, size_t* count);
 
 /* Telemetry. */
 

@@ -25,6 +25,9 @@ class GYRE_API Patience {
   Patience(const Patience&) = delete;
   Patience& operator=(const Patience&) = delete;
 
+  /// For long work on the host: throws Error (Cancelled) if this thread has been interrupted. It is cheap.
+  static void check();
+
  private:
   friend runtime::Waiting;
 

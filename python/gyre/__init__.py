@@ -24,6 +24,7 @@ from gyre.errors import (
 from gyre.graph import Graph, as_graph, read_graph
 from gyre.program import Entry, Module, compile, load
 from gyre.run import Probe, Run
+from gyre.scanner import Scanner, read_patterns
 from gyre.sequence import LoopOutcome, Sequence
 
 __version__ = _native.version()
@@ -48,6 +49,7 @@ __all__ = [
     "Queue",
     "Run",
     "RunError",
+    "Scanner",
     "Sequence",
     "Timeout",
     "as_graph",
@@ -64,6 +66,7 @@ __all__ = [
     "parallel",
     "push",
     "read_graph",
+    "read_patterns",
     "std",
 ]
 

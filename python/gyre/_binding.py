@@ -14,7 +14,7 @@ from gyre._dtypes import MOST_REMEMBERED, bytes_of, dtype_of, element_of, scalar
 from gyre._options import as_count, as_text
 from gyre._plain import Queue
 from gyre.buffer import Buffer, as_result
-from gyre.device import Device, default_device, named_device
+from gyre.device import Device, chosen_device
 from gyre.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -39,10 +39,7 @@ class Needs:
         """Those of each item, if a decorated function gives one of them back."""
 
     def chosen_device(self) -> Device:
-        device = self.device
-        if isinstance(device, Device):
-            return device
-        return named_device(device) if device else default_device()
+        return chosen_device(self.device)
 
 
 class Slot:

@@ -172,6 +172,17 @@ def default_device() -> Device:
     return named_device(os.environ.get("GYRE_DEVICE") or "auto")
 
 
+def chosen_device(device: Device | str | None) -> Device:
+    if isinstance(device, Device):
+        return device
+    return named_device(device) if device else default_device()
+
+
+def portable_device(device: Device | str | None) -> str | None:
+    """For a pickle. A name travels. An open device stays behind, and the other process uses its default."""
+    return device if isinstance(device, str) else None
+
+
 def gpu_count() -> int:
     """Raises DeviceError, which says what is missing, in place of giving 0."""
     return _native.gpu_count()

@@ -15,7 +15,7 @@ from gyre._calls import CallRoute
 from gyre._dtypes import DType, scalar_name
 from gyre._options import as_count, as_path, as_text, refuse
 from gyre._plain import Queue
-from gyre.device import Device, as_device
+from gyre.device import Device, as_device, portable_device
 from gyre.errors import ArgumentError, Error, NoSuchEntry
 from gyre.run import Recorded, Run, Settings
 
@@ -72,7 +72,7 @@ class Module:
         return f"<gyre.Module with {', '.join(self._native.entry_names())}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._native.serialise(), _portable(self._device))
+        return _unpickle, (self._native.serialise(), portable_device(self._device))
 
     def text(self) -> str:
         """Gyre text that compiles to the same module."""
@@ -87,11 +87,6 @@ class Module:
         for name in self._native.entry_names():
             if hasattr(type(self), name) and name not in _NEVER_HIDDEN and not name.startswith("_"):
                 self.__dict__[name] = self[name]
-
-
-def _portable(device: Device | str | None) -> str | None:
-    """A name travels. An open device stays behind, and the other process uses its default."""
-    return device if isinstance(device, str) else None
 
 
 def _unpickle(data: bytes, device: str | None) -> Module:
@@ -161,7 +156,7 @@ class Entry:
         return Entry, (self._module, self.name, *self._portable_options())
 
     def _portable_options(self) -> tuple[str | None, Settings]:
-        return _portable(self._device), dataclasses.replace(self._settings, stream=0)
+        return portable_device(self._device), dataclasses.replace(self._settings, stream=0)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():

@@ -1,6 +1,5 @@
 #include "graphs.hpp"
 
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -9,18 +8,11 @@
 #include <gyre/files.hpp>
 
 #include "gil.hpp"
+#include "numpy.hpp"
 #include "session.hpp"
 
 namespace gyre::python {
 namespace {
-
-/// The array takes over the vector's memory.
-template <class T>
-nb::ndarray<nb::numpy, T> as_numpy(std::vector<T> items) {
-  auto* const kept = new std::vector<T>(std::move(items));
-  const nb::capsule owner(kept, [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
-  return {kept->data(), {kept->size()}, owner};
-}
 
 void unpack(FileContent& content, const nb::callable& gunzip, const nb::callable& unzip) {
   const Packing packing = packing_of(content.bytes);
@@ -54,8 +46,9 @@ nb::tuple graph_from(const std::filesystem::path& path, std::vector<std::string>
   // As JSON, names that are not UTF-8 come out as they do from the command.
   std::string names;
   for (const std::string& name : read.vertex_names) names += (names.empty() ? "" : ",") + format_json(name);
-  return nb::make_tuple(as_numpy(std::move(read.graph.offsets)), as_numpy(std::move(read.graph.targets)),
-                        as_numpy(std::move(read.graph.weights)), '[' + names + ']');
+  return nb::make_tuple(as_numpy<std::uint32_t>(std::move(read.graph.offsets)),
+                        as_numpy<std::uint32_t>(std::move(read.graph.targets)),
+                        as_numpy<double>(std::move(read.graph.weights)), '[' + names + ']');
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "graphs.hpp"
+#include "scanners.hpp"
 #include "shortcut.hpp"
 #include "unfinished.hpp"
 
@@ -361,4 +362,5 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param, readabil
   bind_memory(m);
   bind_runs(m);
   bind_devices(m);
+  bind_scanners(m);
 }

@@ -139,6 +139,10 @@ std::string format_json(Type type, const void* value) {
 }
 
 std::string format_json(std::string_view text) { return json_string(text); }
+std::string format_plain(std::string_view text) { return escaped(text); }
+std::string_view without_byte_order_mark(std::string_view bytes, std::string_view name) {
+  return plain_text(bytes, name);
+}
 
 std::string encode_array(const std::string& name, const HostArray& array, std::span<const std::string> row_names,
                          std::string_view title, std::span<const std::int64_t> shape) {

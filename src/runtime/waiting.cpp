@@ -34,6 +34,8 @@ Patience::~Patience() {
   if (left_ || is_interrupted_) innermost = outer_;
 }
 
+void Patience::check() { runtime::Waiting(true).check("work on the host"); }
+
 namespace runtime {
 
 Clock::time_point deadline_after(Seconds time) {

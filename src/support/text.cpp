@@ -52,6 +52,28 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
   return out;
 }
 
+std::string escaped(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const std::size_t length = character_length(text);
+    const std::string_view character = text.substr(0, std::max<std::size_t>(length, 1));
+    const auto is_within = [&](std::string_view first, std::string_view last) {
+      return character >= first && character <= last;
+    };
+    // The last two ranges change the direction of the text after them.
+    const bool is_obeyed = (character < " " && character != "\t") || character == "\x7f" ||
+                           is_within("\u0080", "\u009f") || is_within("\xe2\x80\xaa", "\xe2\x80\xae") ||
+                           is_within("\xe2\x81\xa6", "\xe2\x81\xa9");  // NOLINT(misc-misleading-bidirectional)
+    if (length != 0 && !is_obeyed) {
+      out += character;
+    } else {
+      for (const char& byte : character) out += byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : "\\x" + hex({&byte, 1});
+    }
+    text.remove_prefix(character.size());
+  }
+  return out;
+}
+
 std::string ticked(std::string_view text) {
   constexpr std::size_t longest = 200;
   std::string out = "`";

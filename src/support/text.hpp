@@ -38,6 +38,8 @@ template <class... Parts>
 /// "1 item", "2 items".
 [[nodiscard]] std::string counted(std::size_t count, std::string_view noun);
 [[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+/// With an escape for each byte that a terminal would obey, but a tab, and for each that is not UTF-8.
+[[nodiscard]] std::string escaped(std::string_view text);
 /// The text in backticks for a message: shortened, and with control bytes escaped.
 [[nodiscard]] std::string ticked(std::string_view text);
 /// The first few names, each in backticks.

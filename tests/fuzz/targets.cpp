@@ -13,6 +13,7 @@
 #include "gyre/files.hpp"
 #include "gzip.hpp"
 #include "runtime/disk_cache.hpp"
+#include "scan/regex.hpp"
 #include "support/files.hpp"
 #include "support/scalars.hpp"
 #include "vyre_files.hpp"
@@ -186,12 +187,30 @@ void cache_entry(std::string_view bytes) {
   static_cast<void>(cuda::Generated::unpack(bytes));
 }
 
+/// A pattern, a line end, and a text.
+void pattern(std::string_view bytes) {
+  const std::string_view written = bytes.substr(0, bytes.find('\n'));
+  constexpr std::size_t most_nodes = 2000;
+  if (scan::parse(written, 0, {}).nodes > most_nodes) return;
+  static const Device device = Device::open({.name = "cpu", .threads = 1});
+  const Scanner scanner(device, {std::string(written)});
+  const std::string_view text = bytes.substr(written.size(), 200);
+  for (std::uint64_t end = 0; const Match& match : scanner.scan(text)) {
+    require(std::exchange(end, match.end) <= match.start && match.start < match.end, "matches overlap or are empty");
+    try {
+      static_cast<void>(scanner.groups(match, text));
+    } catch (const Error& error) {
+      require(false, error.what());
+    }
+  }
+}
+
 using Target = void (*)(std::string_view);
 
 Target chosen_target() {
   const std::map<std::string_view, Target> targets{
-      {"text", text},   {"vyre", vyre_program}, {"built", built_module}, {"npy", npy},
-      {"table", table}, {"graph", graph},       {"archive", archive},    {"cache", cache_entry}};
+      {"text", text},   {"vyre", vyre_program}, {"built", built_module}, {"npy", npy},        {"table", table},
+      {"graph", graph}, {"archive", archive},   {"cache", cache_entry},  {"pattern", pattern}};
   const char* const name = secure_getenv("GYRE_FUZZ_TARGET");
   require(name != nullptr && targets.contains(name), "set GYRE_FUZZ_TARGET to the name of a target");
   return targets.at(name);
