@@ -93,6 +93,9 @@ ScanStatus scan(const ScanRequest& request) {
   std::ios::sync_with_stdio(false);
   std::optional<gyre::Probe> probe;
   if (request.stats) probe.emplace();
+  const auto is_input = [](const ScanRequest::Patterns& given) { return given.is_file && given.word == "-"; };
+  if (std::ranges::any_of(request.patterns, is_input) && std::ranges::count(request.paths, "-") != 0)
+    throw UsageError("standard input cannot give both the patterns and the text; save one as a file");
   const PatternList patterns(request);
   if (request.paths.empty()) throw UsageError("there is nothing to scan; name files, folders, or - for standard input");
   // The driver takes hundreds of milliseconds to start, so the folders are walked meanwhile.

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +16,6 @@ from gyre.errors import ArgumentError, FileError
 
 Matches: TypeAlias = np.recarray[Any, Any]
 _MATCH = np.dtype([(name, np.int64) for name in ("text", "pattern", "start", "end")])
-_TEXTS = "give bytes, a str, an array of uint8, a pathlib.Path or a list of those; or a Buffer of uint8"
 
 
 class _Options(NamedTuple):
@@ -45,6 +44,8 @@ class Scanner:
         chunk_bytes: int = 0,
         device: Device | str | None = None,
     ) -> None:
+        if isinstance(patterns, Mapping | Set):
+            refuse(patterns, "the patterns", "give a list, since matches name a pattern by its place")
         listed = patterns if isinstance(patterns, Iterable) and not isinstance(patterns, str | bytes) else [patterns]
         self.patterns = tuple(
             pattern if isinstance(pattern, bytes) else as_text(pattern, "a pattern", "give a str or bytes").encode()
@@ -100,6 +101,8 @@ class Scanner:
             _, pattern, start, end = (as_count(field, "a match's field") for field in match)
         except (TypeError, ValueError):
             refuse(match, "the match", "give one of the records that a scan gave")
+        if isinstance(text, Buffer | os.PathLike):
+            refuse(text, "the text of a match", "give its bytes, as .numpy() or .read_bytes() does")
         return tuple(self._native.groups(pattern, start, end, _on_host(_as_bytes(text))))
 
     def _scan_buffer(self, text: Any, offsets: _native.Array) -> Matches:
@@ -133,7 +136,7 @@ def _as_bytes(text: Any) -> bytes | memoryview:
     if isinstance(text, str):
         return as_text(text, "a text").encode()
     if not _is_bytes(text) or (view := memoryview(text)).itemsize != 1:
-        refuse(text, "a text", _TEXTS)
+        refuse(text, "a text", "give bytes, a str or an array of uint8; a list can have those, or else only Paths")
     return view if view.c_contiguous else view.tobytes()
 
 

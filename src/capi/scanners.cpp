@@ -20,6 +20,8 @@ std::string_view bytes_at(const void* bytes, std::uint64_t size) {
 }
 
 std::span<const std::uint64_t> offsets_of(const std::uint64_t* offsets, std::size_t texts) {
+  if (texts >= PTRDIFF_MAX / sizeof *offsets)
+    throw gyre::Error(gyre::ErrorKind::Argument, "no memory has so many offsets", "give the number of texts");
   return {offsets, offsets == nullptr ? 0 : texts + 1};
 }
 

@@ -13,7 +13,7 @@ namespace {
 using Node = Nfa::Node;
 
 /// For one anchor. More would crowd the filter. Past the usual length they must be few to be worth having.
-constexpr std::size_t most_grams = 1024, most_long_grams = 16, most_anchors = 4096;
+constexpr std::size_t most_grams = 4200, most_long_grams = 16, most_anchors = 4096;
 /// A place that the device cannot rule out costs the host about so many times what looking at it cost the device.
 constexpr double cost_on_host = 200;
 /// If more places than this pass the filter, it saves nothing.

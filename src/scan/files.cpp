@@ -91,6 +91,11 @@ void Scanner::scan_files(std::span<const std::string> paths, const scan::Report&
 std::vector<PatternLine> read_patterns(const std::string& path) {
   const scan::WholeFile file(path);
   std::string_view text = without_byte_order_mark(file.bytes(), path);
+  // In UTF-16, a zero is beside each ASCII byte.
+  if (text.find('\n') != std::string_view::npos &&
+      2 * static_cast<std::size_t>(std::ranges::count(text, '\0')) == text.size() &&
+      text.find(std::string(2, '\0')) == std::string_view::npos)
+    throw Error(ErrorKind::Format, format_plain(path) + " is UTF-16 text", "save it as UTF-8");
   std::vector<PatternLine> patterns;
   for (std::uint32_t line = 1; !text.empty(); ++line) {
     const std::size_t length = std::min(text.find_first_of("\r\n"), text.size());

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "scan/regex.hpp"
+#include "scan/prefixes.hpp"
 
 namespace gyre::scan {
 namespace {
@@ -101,9 +101,11 @@ class Parser {
   [[nodiscard]] Regex literal(std::uint8_t byte) const { return one_of(folded(ByteSet().set(byte))); }
 
   Regex alternatives(std::size_t depth) {
-    Regex either{.kind = Regex::Either, .parts = {sequence(depth)}};
-    while (accept("|")) either.parts.push_back(sequence(depth));
-    return either.parts.size() == 1 ? std::move(either.parts[0]) : std::move(either);
+    std::vector<Regex> sequences;
+    do {
+      sequences.push_back(sequence(depth));
+    } while (accept("|"));
+    return either_of(std::move(sequences));
   }
 
   Regex sequence(std::size_t depth) {

@@ -1,6 +1,7 @@
 #include "scan/rules.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <queue>
 
@@ -22,6 +23,9 @@ bool tabulate(Rule& rule, const Nodes& first_nodes) {
   for (unsigned byte = 0; byte < 256; ++byte)
     shares[rule.nfa.symbol_of[byte]] += share_of(static_cast<std::uint8_t>(byte));
 
+  // Real text repeats its words, so a rare byte is far likelier within one than its share makes it seem.
+  for (double& share : shares) share = std::min(std::pow(share, 0.25), 0.95);
+
   std::unordered_map<std::uint32_t, std::uint16_t> numbers;
   std::vector<Dfa::Move> chosen;
   std::priority_queue<std::pair<double, Dfa::Move>> likeliest;
@@ -36,7 +40,7 @@ bool tabulate(Rule& rule, const Nodes& first_nodes) {
     for (std::uint32_t symbol = 0; symbol < width; ++symbol) {
       const Dfa::Move next = dfa.step(state, symbol);
       if ((next & (Dfa::has_matched | Dfa::is_dead)) == 0 && !numbers.contains(Dfa::row_of(next)))
-        likeliest.emplace(chance * std::min(shares[symbol], 0.99), next);
+        likeliest.emplace(chance * shares[symbol], next);
     }
   }
 

@@ -10,7 +10,10 @@ namespace {
 
 // These are as in sieve.gyre.
 struct DeviceGram {
-  std::uint32_t hash, rule, shift;
+  std::uint32_t hash, rule;
+  std::uint64_t bytes;
+  std::uint32_t shift;
+  std::uint16_t skipped, length;
   friend auto operator<=>(const DeviceGram&, const DeviceGram&) = default;
 };
 struct DeviceRule {
@@ -21,9 +24,14 @@ struct DeviceRule {
 };
 constexpr std::size_t filter_words = 8192;
 
-std::uint32_t hash_of(std::string_view gram) {
+std::uint64_t window_of(std::string_view gram) {
   std::uint64_t window = 0;
   std::memcpy(&window, gram.data(), gram.size());
+  return window;
+}
+
+std::uint32_t hash_of(std::string_view gram) {
+  const std::uint64_t window = window_of(gram);
   return static_cast<std::uint32_t>(window) * 0x9E3779B1 + static_cast<std::uint32_t>(window >> 32) * 0x85EBCA6B;
 }
 
@@ -44,7 +52,9 @@ struct Filter {
         for (std::uint32_t skipped = 0; skipped < stride; ++skipped) {
           const std::string_view bytes = std::string_view(gram.bytes).substr(skipped, longest);
           lengths |= 1U << bytes.size();
-          grams.push_back({hash_of(bytes), number, skipped + (rule.exact_length != 0 ? rule.depths[gram.anchor] : 0)});
+          grams.push_back({hash_of(bytes), number, window_of(gram.bytes),
+                           skipped + (rule.exact_length != 0 ? rule.depths[gram.anchor] : 0),
+                           static_cast<std::uint16_t>(skipped), static_cast<std::uint16_t>(gram.bytes.size())});
         }
       }
     }
@@ -71,7 +81,10 @@ const Module& sieve_module() {
 }  // namespace
 
 Sieve::Sieve(const Device& device, std::span<const Rule> rules, std::uint64_t chunk_bytes)
-    : device_(device), chunk_bytes_(chunk_bytes), gather_(device.prepare_lazily(sieve_module()["gather"])) {
+    : device_(device),
+      chunk_bytes_(chunk_bytes),
+      gather_(device.prepare_lazily(sieve_module()["gather"])),
+      sort_(device.prepare_lazily(sieve_module()["sort_hits"])) {
   const Filter filter(rules);
   std::vector<DeviceRule> descriptions;
   std::vector<std::uint8_t> symbols;
@@ -85,28 +98,33 @@ Sieve::Sieve(const Device& device, std::span<const Rule> rules, std::uint64_t ch
   tables_ = device.upload_all(std::array{HostSpan::of(filter.bits), HostSpan::of(filter.buckets),
                                          HostSpan::of(filter.grams), HostSpan::of(filter.plain),
                                          HostSpan::of(descriptions), HostSpan::of(symbols), HostSpan::of(tables)});
+  const bool are_exact = std::ranges::all_of(descriptions, &DeviceRule::is_exact);
   sift_ = device.prepare_lazily(
       sieve_module()["sift<" + std::to_string(filter.lengths) + ", " + std::to_string(filter.stride) +
-                     (filter.plain.empty() ? ", false>" : ", true>")]);
+                     (filter.plain.empty() ? ", false" : ", true") + (are_exact ? ", true>" : ", false>")]);
 }
 
 std::vector<Hit> Sieve::sift(const Source& source, std::span<const std::uint64_t> ends) const {
   const bool is_resident = source.excerpts.empty();
   // From the host, chunks are small so that one is uploaded while another is searched.
-  const std::uint64_t chunk = chunk_bytes_ != 0 ? chunk_bytes_ : is_resident ? 1U << 30 : 32U << 20;
+  const std::uint64_t chunk = chunk_bytes_ != 0 ? chunk_bytes_ : is_resident ? 1U << 30 : 64U << 20;
   const std::size_t most_in_flight = is_resident || !device_.info().is_gpu ? 1 : 3;
   std::vector<Hit> hits;
   std::deque<std::pair<Run, std::uint64_t>> in_flight;
   const auto collect_oldest = [&] {
     const auto [run, base] = std::move(in_flight.front());
     in_flight.pop_front();
-    const RawBuffer found = run.wait().raw_buffer("hits");
+    RawBuffer found = run.wait().raw_buffer("hits");
+    constexpr std::uint64_t few = 2048;
+    const bool is_sorted_there = device_.info().is_gpu && found.size() > few;
+    if (is_sorted_there) found = sort_.run(found).raw_buffer("sorted");
     const auto known = static_cast<std::ptrdiff_t>(hits.size());
     hits.resize(hits.size() + found.size());
-    found.read({hits.data() + known, found.size(), found.element(), true});
+    if (found.size() != 0) found.read({hits.data() + known, found.size(), found.element(), true});
     for (Hit& hit : std::span(hits).last(found.size())) hit.bits_ += base << Hit::place_shift;
     // A hit may start a little before the chunk that found it.
     const auto middle = hits.begin() + known;
+    if (!is_sorted_there) std::sort(middle, hits.end());
     if (middle != hits.end()) std::inplace_merge(std::upper_bound(hits.begin(), middle, *middle), middle, hits.end());
   };
   for (std::uint64_t from = ends.front(); from < ends.back();) {

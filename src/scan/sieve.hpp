@@ -46,7 +46,7 @@ class Sieve {
  private:
   Device device_;
   std::uint64_t chunk_bytes_;
-  Prepared sift_, gather_;
+  Prepared sift_, gather_, sort_;
   std::vector<RawBuffer> tables_;
 };
 

@@ -31,7 +31,7 @@ struct Source {
 /// Reads a Source, and downloads what the host lacks. For one thread.
 class Reader {
  public:
-  explicit Reader(const Source& source) : source_(source) {}
+  explicit Reader(const Source& source) : source(source) {}
 
   /// One that has the byte at `position`. It lasts until the next call.
   const Excerpt& around(std::uint64_t position) {
@@ -42,11 +42,16 @@ class Reader {
     const Excerpt& excerpt = around(position);
     return static_cast<std::uint8_t>(excerpt.bytes[position - excerpt.begin]);
   }
+  /// It too lasts until the next call.
+  std::string_view read(Range range);
+
+  const Source& source;
 
  private:
+  [[nodiscard]] const Excerpt* holding(Range range) const;
+  void download(Range range);
   void find(std::uint64_t position);
 
-  const Source& source_;
   Excerpt latest_, downloaded_;
   std::string memory_;
 };

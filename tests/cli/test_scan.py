@@ -66,6 +66,8 @@ def test_trouble_is_reported_and_the_rest_scanned(scan, gyre):
     gyre.write("rules", "a\n\n(b)\\1\n")
     assert "rules:3:4: error: back-references" in scan("-e", "x", "-f", "rules", "tree", status=2).stderr
     assert "UTF-16" in scan("-f", gyre.write("wide", "a".encode("utf-16")), "tree", status=2).stderr
+    assert "UTF-16" in scan("-f", gyre.write("wide", "a\n".encode("utf-16le")), "tree", status=2).stderr
+    assert "both" in scan("-f", "-", "-", status=2).stderr
     assert "no pattern" in scan("tree", status=2).stderr
     assert "nothing to scan" in scan("-e", "a", status=2).stderr
     assert "excludes" in scan("-c", "-l", "-e", "a", "tree", status=2).stderr

@@ -138,3 +138,18 @@ def test_long_and_dense_matches_are_whole(device):
     scanner = gyre.Scanner(patterns, device=device, chunk_bytes=500_000)
     assert_same(patterns, scanner.scan(texts), wanted)
     assert_same(patterns, scanner.scan(device.upload(texts[0])), wanted)
+
+
+def test_matches_of_megabytes_are_whole(device):
+    texts = [b"x" * 2_500_000 + b"=" + b"y" * 3_300_000 + b"\n="]
+    scanner = gyre.Scanner(".*.*=.*", device=device)
+    for given in texts, device.upload(texts[0]):
+        assert scanner.scan(given).tolist() == [(0, 0, 0, 5_800_001), (0, 0, 5_800_002, 5_800_003)]
+
+
+def test_a_list_of_words_and_many_rules_with_one_gram(device):
+    rng = random.Random(3)
+    words = [bytes(rng.choices(b"abcd", k=rng.randint(5, 9))) for _ in range(3000)]
+    patterns = [b"|".join(words), *(b"a+%d" % number for number in range(20))]
+    texts = [bytes(rng.choices(b"abcd", k=20_000)), b"a" * 20_000 + b"17"]
+    assert_same(patterns, gyre.Scanner(patterns, device=device).scan(texts), expected(patterns, texts))

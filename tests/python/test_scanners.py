@@ -87,6 +87,7 @@ def test_bad_arguments_are_refused(tmp_path):
         lambda: scanner.groups((0, 0, 0, 1), b"b"),
         lambda: scanner.groups((0, 1, 0, 1), b"a"),
         lambda: gyre.Scanner([1]),
+        lambda: gyre.Scanner({"name": "pattern"}),
         lambda: gyre.Scanner("a", overlap=True, device="cpu"),
     ]:
         with pytest.raises(gyre.ArgumentError):

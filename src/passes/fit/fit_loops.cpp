@@ -72,7 +72,11 @@ std::uint32_t Fitter::copies_of_round(std::uint32_t loop) const {
   constexpr std::uint32_t light = 48, heavy = 128;
   const bool reads = has_any(loop, [&](std::uint32_t at) { return source.ops[at] == Op::Read; });
   const std::uint32_t each = cost(loop, regions_.end(loop)) * (pair_.empty() ? 1 : 2);
-  return !can_be_copied(loop) || !reads || each > heavy ? 1 : each > light ? 2 : 4;
+  // The GPU branches within each of these, so copies would not overlap, and would only take longer to compile.
+  const bool branches = has_any(loop, [&](std::uint32_t at) {
+    return source.ops[at] == Op::Sqrt || (source.ops[at] == Op::Div && source.code[at].type.is_float());
+  });
+  return !can_be_copied(loop) || !reads || branches || each > heavy ? 1 : each > light ? 2 : 4;
 }
 
 /// For a loop each of whose rounds stands for so many of the original's in a lane. If it is surely short, it need not
