@@ -56,6 +56,12 @@ bool tabulate(Rule& rule, const Nodes& first_nodes) {
   }
   for (std::size_t side = 0; side < side_count; ++side)
     rule.first_states[side] = number_of(dfa.start(static_cast<Side>(side), false));
+  // As after a word, for a pattern that starts with `\b`.
+  for (std::uint16_t& first : rule.first_states) {
+    if (first < Rule::FirstState) continue;
+    const std::span row = std::span(rule.table).subspan(std::size_t{width} * (first - Rule::FirstState), width);
+    if (std::ranges::count(row, Rule::NoMatch) == width) first = Rule::NoMatch;
+  }
   return std::ranges::count(rule.table, Rule::MayMatch) + std::ranges::count(rule.first_states, Rule::MayMatch) == 0;
 }
 

@@ -29,7 +29,7 @@ void check_offsets(std::span<const std::uint64_t> offsets, std::uint64_t size) {
 
 /// What the host is likely to read, if that is little enough to be fetched at once. It fetches the rest as it goes.
 std::vector<Range> ranges_around(std::span<const Hit> hits, std::span<const Rule> rules, std::uint64_t size) {
-  constexpr std::uint64_t before = 128, after = 384, most_bytes = 256U << 20;
+  constexpr std::uint64_t before = 64, after = 320, most_bytes = 256U << 20;
   std::vector<Range> ranges;
   std::uint64_t total = 0;
   for (const Hit hit : hits) {

@@ -27,7 +27,7 @@ struct Piece {
 
 namespace {
 
-constexpr std::uint64_t piece_bytes = 256U << 10, piece_windows = 256;
+constexpr std::uint64_t piece_bytes = 256U << 10, piece_windows = 128;
 /// A guess stops this far past its piece. Otherwise each piece of one huge match would be searched to its end.
 constexpr std::uint64_t guess_beyond = 64U << 10;
 constexpr std::uint64_t no_horizon = ~0ULL;
@@ -64,14 +64,19 @@ std::vector<Piece> cut_into_pieces(const std::map<std::uint32_t, std::vector<Win
 /// Each list is in order.
 std::vector<Match> merge_all(std::vector<std::vector<Match>> lists) {
   std::erase_if(lists, [](const std::vector<Match>& list) { return list.empty(); });
+  constexpr std::size_t worth_threads = 1U << 17;
+  std::size_t total = 0;
+  for (const std::vector<Match>& list : lists) total += list.size();
   while (lists.size() > 1) {
     const std::size_t pairs = lists.size() / 2;
-    for_each_in_parallel(pairs, [&](std::size_t i) {
+    const auto merge_pair = [&](std::size_t i) {
       const std::vector<Match> first = std::move(lists[i]);
       const std::vector<Match>& second = lists[lists.size() - 1 - i];
       lists[i].resize(first.size() + second.size());
       std::ranges::merge(first, second, lists[i].begin());
-    });
+    };
+    if (total >= worth_threads) for_each_in_parallel(pairs, merge_pair);
+    for (std::size_t i = 0; total < worth_threads && i < pairs; ++i) merge_pair(i);
     lists.resize(lists.size() - pairs);
   }
   return lists.empty() ? std::vector<Match>() : std::move(lists[0]);

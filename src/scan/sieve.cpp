@@ -62,7 +62,7 @@ struct Filter {
     grams.erase(std::ranges::unique(grams).begin(), grams.end());
     buckets.resize(4 * grams.size() + 2);
     for (const DeviceGram& gram : grams) {
-      bits[gram.hash >> 19] |= 1U << (gram.hash >> 14) % 32 | 1U << (gram.hash >> 9) % 32;
+      bits[gram.hash >> 19] |= 1U << (gram.hash >> 14) % 32 | 1U << (gram.hash >> 9) % 32 | 1U << (gram.hash >> 4) % 32;
       ++buckets[(gram.hash * (buckets.size() - 1) >> 32) + 1];
     }
     std::partial_sum(buckets.begin(), buckets.end(), buckets.begin());
