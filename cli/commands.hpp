@@ -24,6 +24,8 @@ struct Interrupted {};
 [[nodiscard]] gyre::RunOptions limits_of(const RunRequest& request);
 /// Waits for a run, showing its progress if standard error is a terminal. Throws Interrupted.
 gyre::Results watch(const gyre::Run& run);
+/// Does work whose waits Ctrl-C cancels. Throws Interrupted.
+void until_interrupted(const std::function<void()>& work);
 
 void run(const RunRequest& request);
 void bench(const RunRequest& request);

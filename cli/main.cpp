@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
+#include "datalog.hpp"
 #include "paths.hpp"
 #include "scan.hpp"
 
@@ -17,7 +18,7 @@ constexpr int bad_input = 1, bad_usage = 2;
 void add_file(CLI::App& command, cli::Invocation& invocation) {
   command
       .add_option("FILE", invocation.file,
-                  "Gyre text, a vyre program, a built module, or a standard module such as std.bits")
+                  "Gyre text, Datalog (.dl), a vyre program, a built module, or a standard module such as std.bits")
       ->required();
   gyre::VyreOptions& vyre = invocation.vyre;
   const auto set_grid = [&vyre](std::vector<std::uint32_t> sizes) {
@@ -151,6 +152,18 @@ void add_scan_options(CLI::App& command, cli::ScanRequest& request) {
   command.add_flag("--stats", request.stats, "Print phase times and counters on standard error");
 }
 
+void add_datalog_options(CLI::App& command, cli::DatalogRequest& request) {
+  command.add_option("FILE", request.file, "A program in Souffle's language")->required();
+  command.add_option("-F,--fact-dir", request.facts_folder, "The folder of the facts; the default is this one");
+  command.add_option("-D,--output-dir", request.out_folder, "The folder for the outputs, or - for standard output; the default is this one");
+  add_device(command, request.device);
+  add_tier(command, request.device);
+  command.add_option("--timeout", request.timeout, "Stop the run after this many seconds")->check(CLI::NonNegativeNumber);
+  command.add_option("--memory", request.device.budget, "The most device memory to take, as in 2GiB")->transform(CLI::AsSizeValue(true));
+  command.add_flag("--explain", request.explain, "Print the plan on standard error");
+  command.add_flag("--stats", request.stats, "Print each rule's time and tuples on standard error");
+}
+
 /// `on_error` is the exit status if this throws.
 int run_command(int argc, char** argv, int& on_error) {
   CLI::App app("Gyre compiles kernels and the loops around them, and runs them on a GPU or the CPU.", "gyre");
@@ -182,7 +195,9 @@ int run_command(int argc, char** argv, int& on_error) {
            request.invocation);
   CLI::App& print = *app.add_subcommand("print", "Print a program as the compiler holds it")->callback([&] {
     const gyre::Module module = load(invocation);
-    if (pass) {
+    if (!pass && cli::has_extension(invocation.file, ".dl")) {
+      std::cout << cli::load_datalog(invocation.file).text();
+    } else if (pass) {
       std::cout << module[choose_entry(module, invocation)].text_after(*pass, request.device.loops);
     } else {
       std::cout << (invocation.words.empty() ? module.text() : module[invocation.words[0]].text());
@@ -224,6 +239,9 @@ int run_command(int argc, char** argv, int& on_error) {
   add_device(build, request.device);
   add_loops(build, request.device);
   add_cache_commands(app, request.device);
+
+  cli::DatalogRequest datalog_request;
+  add_datalog_options(*app.add_subcommand("datalog", "Evaluate a Datalog program")->callback([&] { cli::datalog(datalog_request); }), datalog_request);
 
   int status = 0;
   cli::ScanRequest scan_request;

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "datalog.hpp"
 #include "paths.hpp"
 #include "vertex_names.hpp"
 
@@ -113,6 +114,11 @@ void bind_graph(const Invocation& invocation, const std::map<std::string, std::s
 bool is_part_of_graph(const gyre::Parameter& parameter) {
   constexpr std::array<std::string_view, 5> parts{"offsets", "targets", "weights", "in_offsets", "sources"};
   return parameter.type.is_buffer() && std::ranges::count(parts, parameter.name) != 0;
+}
+
+gyre::Module load(const Invocation& invocation) {
+  if (!has_extension(invocation.file, ".dl")) return gyre::load(invocation.file, invocation.vyre);
+  return gyre::compile(load_datalog(invocation.file).text(), {.name = invocation.file + " (printed)"});
 }
 
 std::string choose_entry(const gyre::Module& module, const Invocation& invocation) {

@@ -38,9 +38,7 @@ struct Inputs {
   [[nodiscard]] gyre::Arguments arguments();
 };
 
-[[nodiscard]] inline gyre::Module load(const Invocation& invocation) {
-  return gyre::load(invocation.file, invocation.vyre);
-}
+[[nodiscard]] gyre::Module load(const Invocation& invocation);
 
 /// The entry that the first word names, or else the only one that nothing calls.
 [[nodiscard]] std::string choose_entry(const gyre::Module& module, const Invocation& invocation);

@@ -33,6 +33,17 @@ class InterruptCatcher {
 
 }  // namespace
 
+void until_interrupted(const std::function<void()>& work) {
+  const InterruptCatcher catcher;
+  try {
+    const gyre::Patience patience(std::nullopt, [] { return is_interrupted.load(); });
+    work();
+  } catch (const gyre::Error&) {
+    if (!is_interrupted) throw;
+  }
+  if (is_interrupted) throw Interrupted();
+}
+
 gyre::Results watch(const gyre::Run& run) {
   using namespace std::chrono_literals;
   const InterruptCatcher catcher;

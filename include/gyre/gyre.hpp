@@ -2,6 +2,7 @@
 
 // All of Gyre's C++ API but the builder and the file formats, which are <gyre/builder.hpp> and <gyre/files.hpp>.
 #include "gyre/buffer.hpp"
+#include "gyre/datalog.hpp"
 #include "gyre/device.hpp"
 #include "gyre/error.hpp"
 #include "gyre/loops.hpp"
