@@ -2,7 +2,8 @@
 
 rule_sets.py [sets] [hyperscan] [command] [hostile] [cpu]
 
-The rules are taken from `regex/` in GYRE_SHARED. All but `cpu` need a GPU. Matches are checked with google-re2.
+The rules are taken from `regex/` in GYRE_SHARED. All but `cpu` need a GPU, and are the default.
+Matches are checked with google-re2.
 """
 
 import os
@@ -144,5 +145,5 @@ def cpu() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (sets, hyperscan, command, hostile, cpu)}
-    for chosen in sys.argv[1:] or parts:
+    for chosen in sys.argv[1:] or list(parts)[:-1]:
         parts[chosen]()

@@ -17,15 +17,20 @@
 namespace cli {
 namespace {
 
-std::string within(const std::string& folder, const std::string& name) { return folder == "." ? name : (std::filesystem::path(folder) / name).string(); }
+std::string within(const std::string& folder, const std::string& name) {
+  return folder == "." ? name : (std::filesystem::path(folder) / name).string();
+}
 
-void read_facts(gyre::Facts& facts, const gyre::Relation& relation, gyre::RelationFile file, const std::string& folder) {
+void read_facts(gyre::Facts& facts, const gyre::Relation& relation, gyre::RelationFile file,
+                const std::string& folder) {
   std::error_code ignored;
   file.name = within(folder, file.name);
   if (!std::filesystem::exists(file.name, ignored) && !ignored) {
     if (!std::filesystem::exists(file.name + ".gz", ignored)) {
-      throw gyre::Error(gyre::ErrorKind::Io, "there is no file `" + gyre::format_plain(file.name) + "` for the input `" + relation.name + '`',
-                        "name the folder of the facts with -F; a relation with none needs an empty file");
+      throw gyre::Error(
+          gyre::ErrorKind::Io,
+          "there is no file `" + gyre::format_plain(file.name) + "` for the input `" + relation.name + '`',
+          "name the folder of the facts with -F; a relation with none needs an empty file");
     }
     file.name += ".gz";
   }
@@ -43,7 +48,9 @@ void check_outputs(const gyre::Datalog& program, const std::string& folder) {
       const std::filesystem::path path = std::filesystem::absolute(within(folder, file.name)).lexically_normal();
       const std::string name = '`' + gyre::format_plain(within(folder, file.name)) + '`';
       if (const std::string& first = writers.emplace(path, relation.name).first->second; first != relation.name)
-        throw gyre::Error(gyre::ErrorKind::Argument, '`' + first + "` and `" + relation.name + "` would both be written to " + name, "give one another `filename`");
+        throw gyre::Error(gyre::ErrorKind::Argument,
+                          '`' + first + "` and `" + relation.name + "` would both be written to " + name,
+                          "give one another `filename`");
       std::error_code ignored;
       std::filesystem::create_directories(path.parent_path(), ignored);
       const bool is_writable = access(path.c_str(), W_OK) == 0 || access((path.parent_path() / ".").c_str(), W_OK) == 0;
@@ -54,7 +61,8 @@ void check_outputs(const gyre::Datalog& program, const std::string& folder) {
 }
 
 /// As Souffle frames it.
-void print_relation(const gyre::Fixpoint& found, const gyre::Relation& relation, gyre::RelationFile file, bool has_header) {
+void print_relation(const gyre::Fixpoint& found, const gyre::Relation& relation, gyre::RelationFile file,
+                    bool has_header) {
   file.has_header = has_header;
   std::istringstream lines(found.text(relation.name, file));
   std::string line;
@@ -84,13 +92,16 @@ void print_rules(const std::vector<gyre::RuleFigures>& rules) {
   std::ostringstream table;
   table << "  line          ms        tuples  rule\n" << std::fixed << std::setprecision(3);
   for (const gyre::RuleFigures& rule : rules)
-    table << std::setw(6) << rule.line << std::setw(12) << rule.time.count() * 1e3 << std::setw(14) << rule.tuples << "  " << rule.text << '\n';
+    table << std::setw(6) << rule.line << std::setw(12) << rule.time.count() * 1e3 << std::setw(14) << rule.tuples
+          << "  " << rule.text << '\n';
   std::cerr << table.str() << '\n';
 }
 
 }  // namespace
 
-gyre::Datalog load_datalog(const std::string& path, bool counts_tuples) { return gyre::Datalog(gyre::read_content(path).bytes, {path, counts_tuples}); }
+gyre::Datalog load_datalog(const std::string& path, bool counts_tuples) {
+  return gyre::Datalog(gyre::read_content(path).bytes, {path, counts_tuples});
+}
 
 void datalog(const DatalogRequest& request) {
   std::optional<gyre::Probe> probe;
@@ -105,9 +116,11 @@ void datalog(const DatalogRequest& request) {
   if (request.explain) std::cerr << program.explain();
   gyre::Facts facts(program);
   for (const gyre::Relation& relation : program.relations()) {
-    for (std::size_t i = 0; relation.is_needed && i < relation.inputs.size(); ++i) read_facts(facts, relation, relation.inputs[i], request.facts_folder);
+    for (std::size_t i = 0; relation.is_needed && i < relation.inputs.size(); ++i)
+      read_facts(facts, relation, relation.inputs[i], request.facts_folder);
   }
-  if (std::ranges::none_of(program.relations(), &gyre::Relation::is_needed)) std::cerr << "gyre: the program has no `.output` or `.printsize`\n";
+  if (std::ranges::none_of(program.relations(), &gyre::Relation::is_needed))
+    std::cerr << "gyre: the program has no `.output` or `.printsize`\n";
   check_outputs(program, request.out_folder);
 
   const gyre::Device device = opening.get();
@@ -116,11 +129,13 @@ void datalog(const DatalogRequest& request) {
     StatusLine status;
     const auto show = [&](const gyre::DatalogProgress& now) {
       status.update([&](double seconds) {
-        return "running for " + std::to_string(static_cast<int>(seconds)) + " s: stratum " + std::to_string(now.stratum) + " of " +
-               std::to_string(now.strata) + ", round " + std::to_string(now.round) + ", " + std::to_string(now.tuples) + " tuples";
+        return "running for " + std::to_string(static_cast<int>(seconds)) + " s: stratum " +
+               std::to_string(now.stratum) + " of " + std::to_string(now.strata) + ", round " +
+               std::to_string(now.round) + ", " + std::to_string(now.tuples) + " tuples";
       });
     };
-    found = program.run(device, facts, {request.timeout ? std::optional(gyre::Seconds(*request.timeout)) : std::nullopt, show});
+    found = program.run(device, facts,
+                        {request.timeout ? std::optional(gyre::Seconds(*request.timeout)) : std::nullopt, show});
   });
   warm_cache_detached(device);
   until_interrupted([&] { write_outputs(program, found, request.out_folder); });

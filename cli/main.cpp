@@ -155,11 +155,14 @@ void add_scan_options(CLI::App& command, cli::ScanRequest& request) {
 void add_datalog_options(CLI::App& command, cli::DatalogRequest& request) {
   command.add_option("FILE", request.file, "A program in Souffle's language")->required();
   command.add_option("-F,--fact-dir", request.facts_folder, "The folder of the facts; the default is this one");
-  command.add_option("-D,--output-dir", request.out_folder, "The folder for the outputs, or - for standard output; the default is this one");
+  command.add_option("-D,--output-dir", request.out_folder,
+                     "The folder for the outputs, or - for standard output; the default is this one");
   add_device(command, request.device);
   add_tier(command, request.device);
-  command.add_option("--timeout", request.timeout, "Stop the run after this many seconds")->check(CLI::NonNegativeNumber);
-  command.add_option("--memory", request.device.budget, "The most device memory to take, as in 2GiB")->transform(CLI::AsSizeValue(true));
+  command.add_option("--timeout", request.timeout, "Stop the run after this many seconds")
+      ->check(CLI::NonNegativeNumber);
+  command.add_option("--memory", request.device.budget, "The most device memory to take, as in 2GiB")
+      ->transform(CLI::AsSizeValue(true));
   command.add_flag("--explain", request.explain, "Print the plan on standard error");
   command.add_flag("--stats", request.stats, "Print each rule's time and tuples on standard error");
 }
@@ -241,7 +244,9 @@ int run_command(int argc, char** argv, int& on_error) {
   add_cache_commands(app, request.device);
 
   cli::DatalogRequest datalog_request;
-  add_datalog_options(*app.add_subcommand("datalog", "Evaluate a Datalog program")->callback([&] { cli::datalog(datalog_request); }), datalog_request);
+  add_datalog_options(
+      *app.add_subcommand("datalog", "Evaluate a Datalog program")->callback([&] { cli::datalog(datalog_request); }),
+      datalog_request);
 
   int status = 0;
   cli::ScanRequest scan_request;

@@ -4,8 +4,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
 find_package(nanobind CONFIG REQUIRED)
 
 # From Python 3.12 on, one module serves every later version too.
-nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS native/arrays.cpp native/graphs.cpp native/module.cpp
-                    native/scanners.cpp native/session.cpp native/shortcut.cpp native/unfinished.cpp)
+nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS native/arrays.cpp native/datalog.cpp native/graphs.cpp
+                    native/module.cpp native/scanners.cpp native/session.cpp native/shortcut.cpp native/unfinished.cpp)
 compile_by_folder(_native)
 target_link_libraries(_native PRIVATE gyre)
 # Another copy of Gyre in the process must not be mistaken for this one.

@@ -99,6 +99,13 @@ def patterns() -> Iterable[bytes]:
     return (pattern + b"\nKEY_ab12\n*AA abc" for pattern in written)
 
 
+def datalog_programs() -> Iterable[bytes]:
+    yield from (text + b"\0a\tb\r\n" for text in files(ROOT, "examples/datalog/*.dl"))
+    yield b""".type T <: number .decl a, b(x: T, y: float) brie .input a(delimiter=",", headers=true) .output b
+        b(x / n, -y ^ 2), b(0x1, 1.5) :- a(x, y), (!a(x band 1, _); x < max(1, 2)), n = sum z : { a(z, _) }.\0x,y\n1,2"""
+    yield from files(SHARED, "datalog/cases/*/*.dl")
+
+
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "text": program_texts,
     "vyre": vyre_programs,
@@ -108,6 +115,7 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "graph": graphs,
     "archive": archives,
     "pattern": patterns,
+    "datalog": datalog_programs,
     "cache": lambda: [b"\x01\x80\x02\x80\x08\x00\x00\x04code"],
 }
 

@@ -10,8 +10,8 @@
 # GYRE_SHARED     a folder with data/, datalog/, regex/, vyre/, baselines/ and workloads/: real graphs, vyre's programs, and the floors to compare with
 # GYRE_SANITIZED  which tests run under compute-sanitizer, as a GoogleTest filter
 # GYRE_BENCH      which benchmarks run; the default is all
-# GYRE_FLOORS     which baselines run, of ceilings, cub_sorts, growing, searches, rule_sets, bfs, cupy, python, first,
-#                 everyday and decorated; the default is all
+# GYRE_FLOORS     which baselines run, of ceilings, cub_sorts, growing, searches, rule_sets, datalog, bfs, cupy, python,
+#                 first, everyday and decorated; the default is all
 # OUT             where the logs go; the default is build/gpu
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
@@ -53,7 +53,7 @@ test() {
 
 sanitize() {
   local chosen=('Programs*/cuda_persistent*' 'Programs*/cuda_host*' 'Maps*cuda' 'MapShapes*cuda' 'Ops.Give*cuda'
-    'Sequences*cuda' 'Batches*cuda' 'Scan*cuda' 'CApi*cuda' 'Graphs.AreS*persistent' 'Graphs.Have*persistent'
+    'Sequences*cuda' 'Batches*cuda' 'Scan*cuda' 'Datalog*cuda*' 'CApi*cuda' 'Graphs.AreS*persistent' 'Graphs.Have*persistent'
     'Graphs.As*persistent' 'Reductions*persistent' 'Queue*/cuda' 'Queues*persistent' 'Vyre.*cuda' 'VyreCases*cuda_*'
     'RandomPrograms*Gpu*/cuda_persistent*' 'RandomPrograms*Gpu*/cuda_host*' 'Maths.In*cuda' 'Primitives*cuda_host'
     'Programs*/cuda_fitted*' 'Fitted*cuda_fitted' 'Shapes*cuda*' 'RandomShapes*Gpu*'
@@ -87,10 +87,10 @@ bench() {
   [[ -d $shared/baselines ]] || echo "no baselines in $shared: targets are not checked"
   # shellcheck disable=SC2086
   limited 240 "$bin/gyre_bench" ${GYRE_BENCH:-} >"$out/bench.txt"
-  for floor in ${GYRE_FLOORS-ceilings cub_sorts growing searches rule_sets bfs cupy python first everyday decorated}; do
+  for floor in ${GYRE_FLOORS-ceilings cub_sorts growing searches rule_sets datalog bfs cupy python first everyday decorated}; do
     case $floor in
       cub_sorts) baseline "$floor" bench ;;
-      growing | searches | rule_sets) limited 150 python3 "bench/$floor.py" >>"$out/bench.txt" ;;
+      growing | searches | rule_sets | datalog) limited 150 python3 "bench/$floor.py" >>"$out/bench.txt" ;;
       cupy) limited 90 python3 scripts/cupy_cg.py >>"$out/floors.txt" ;;
       python) limited 150 python3 bench/from_python.py >>"$out/bench.txt" ;;
       first) limited 150 python3 bench/first_calls.py >>"$out/bench.txt" ;;

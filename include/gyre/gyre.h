@@ -2,7 +2,7 @@
 
    A function that can fail returns a gyre_status, sets the handle that it would have made to NULL, and leaves a message
    for gyre_last_error(). Handles keep alive what they need, so they may be freed in any order, and freeing NULL does
-   nothing. All but a sequence that is still being built may be used from several threads at once. */
+   nothing. All but a sequence or facts that are still being built may be used from several threads at once. */
 #ifndef GYRE_H
 #define GYRE_H
 
@@ -26,6 +26,9 @@ typedef struct gyre_sequence gyre_sequence;
 typedef struct gyre_probe gyre_probe;
 typedef struct gyre_scanner gyre_scanner;
 typedef struct gyre_matches gyre_matches;
+typedef struct gyre_datalog gyre_datalog;
+typedef struct gyre_facts gyre_facts;
+typedef struct gyre_fixpoint gyre_fixpoint;
 
 typedef enum gyre_status {
   GYRE_OK,
@@ -289,6 +292,36 @@ typedef struct gyre_group {
 /* Says how many groups the match's pattern has, and gives the first `room` of them. */
 GYRE_API gyre_status gyre_match_groups(const gyre_scanner* scanner, const gyre_match* match, const void* text,
                                        uint64_t size, gyre_group* groups, size_t room, size_t* count);
+
+/* Datalog, in Souffle's language. A tuple is a row of 32-bit cells: the bits of a number, or the number of a symbol. */
+
+/* `name`, which may be NULL, names the text in messages. */
+GYRE_API gyre_status gyre_datalog_compile(const char* text, const char* name, gyre_datalog** program);
+GYRE_API void gyre_datalog_free(gyre_datalog* program);
+GYRE_API gyre_status gyre_datalog_explain(const gyre_datalog* program, char** text);
+
+/* The tuples of the `.input` relations, which start empty. */
+GYRE_API gyre_status gyre_facts_create(const gyre_datalog* program, gyre_facts** facts);
+GYRE_API void gyre_facts_free(gyre_facts* facts);
+GYRE_API gyre_status gyre_facts_symbol(gyre_facts* facts, const char* text, uint32_t* cell);
+/* `count` cells, row after row. They are copied. */
+GYRE_API gyre_status gyre_facts_add(gyre_facts* facts, const char* relation, const uint32_t* cells, uint64_t count);
+/* For a relation with no symbols. The buffer is read by each run. */
+GYRE_API gyre_status gyre_facts_add_buffer(gyre_facts* facts, const char* relation, const gyre_buffer* cells);
+/* A line for each tuple, with tabs between its fields. */
+GYRE_API gyre_status gyre_facts_add_text(gyre_facts* facts, const char* relation, const char* text);
+
+/* `timeout` is in seconds, or 0 for none. */
+GYRE_API gyre_status gyre_datalog_run(const gyre_datalog* program, const gyre_device* device, const gyre_facts* facts,
+                                      double timeout, gyre_fixpoint** fixpoint);
+GYRE_API void gyre_fixpoint_free(gyre_fixpoint* fixpoint);
+GYRE_API gyre_status gyre_fixpoint_size(const gyre_fixpoint* fixpoint, const char* relation, uint64_t* tuples);
+/* An `.output` relation: sorted, into `room` cells; on the device, in no order; or sorted, as lines with tabs. */
+GYRE_API gyre_status gyre_fixpoint_rows(const gyre_fixpoint* fixpoint, const char* relation, uint32_t* cells,
+                                        uint64_t room);
+GYRE_API gyre_status gyre_fixpoint_buffer(const gyre_fixpoint* fixpoint, const char* relation, gyre_buffer** cells);
+GYRE_API gyre_status gyre_fixpoint_text(const gyre_fixpoint* fixpoint, const char* relation, char** text);
+GYRE_API gyre_status gyre_fixpoint_symbol(const gyre_fixpoint* fixpoint, uint32_t cell, char** text);
 
 /* Telemetry. */
 

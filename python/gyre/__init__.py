@@ -23,6 +23,7 @@ from gyre.errors import (
 )
 from gyre.graph import Graph, as_graph, read_graph
 from gyre.program import Entry, Module, compile, load
+from gyre.rules import Datalog, Fixpoint, Relation, datalog
 from gyre.run import Probe, Run
 from gyre.scanner import Scanner, read_patterns
 from gyre.sequence import LoopOutcome, Sequence
@@ -33,6 +34,7 @@ __all__ = [
     "Buffer",
     "Cancelled",
     "CompileError",
+    "Datalog",
     "Device",
     "DeviceError",
     "Entry",
@@ -40,6 +42,7 @@ __all__ = [
     "Fault",
     "FileError",
     "FileWarning",
+    "Fixpoint",
     "Graph",
     "Jitted",
     "LoopOutcome",
@@ -47,6 +50,7 @@ __all__ = [
     "OutOfMemory",
     "Probe",
     "Queue",
+    "Relation",
     "Run",
     "RunError",
     "Scanner",
@@ -59,6 +63,7 @@ __all__ = [
     "atomic_max",
     "atomic_min",
     "compile",
+    "datalog",
     "default_device",
     "gpu_count",
     "jit",

@@ -183,6 +183,14 @@ def portable_device(device: Device | str | None) -> str | None:
     return device if isinstance(device, str) else None
 
 
+def on_host_or_wrapped(value: Any, device: Device) -> Any:
+    """Another library's array as a NumPy array, or as a Buffer if it is on a GPU. All else stays as it is."""
+    if isinstance(value, Buffer) or not _arrays.is_shared(value):
+        return value
+    is_on_host = not _arrays.speaks_only_interface(value) and value.__dlpack_device__()[0] == _arrays.CPU
+    return np.from_dlpack(value) if is_on_host else device.wrap(value)
+
+
 def gpu_count() -> int:
     """Raises DeviceError, which says what is missing, in place of giving 0."""
     return _native.gpu_count()

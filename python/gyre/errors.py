@@ -46,6 +46,10 @@ class NoSuchEntry(ArgumentError, AttributeError):
     """It is an AttributeError too, as `hasattr` needs."""
 
 
+class NoSuchRelation(ArgumentError, AttributeError, LookupError):
+    """It is what both `hasattr` and a lookup by name expect."""
+
+
 class FileError(Error):
     """A file cannot be read or written, or its content is not what its kind requires."""
 

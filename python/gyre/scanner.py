@@ -11,7 +11,7 @@ from gyre import _arrays, _native
 from gyre._dtypes import element_of
 from gyre._options import as_count, as_path, as_text, refuse
 from gyre.buffer import Buffer
-from gyre.device import Device, as_device, chosen_device, portable_device
+from gyre.device import Device, as_device, chosen_device, on_host_or_wrapped, portable_device
 from gyre.errors import ArgumentError, FileError
 
 Matches: TypeAlias = np.recarray[Any, Any]
@@ -106,9 +106,7 @@ class Scanner:
         return tuple(self._native.groups(pattern, start, end, _on_host(_as_bytes(text))))
 
     def _scan_buffer(self, text: Any, offsets: _native.Array) -> Matches:
-        if _arrays.is_shared(text) and not isinstance(text, Buffer):
-            is_on_host = not _arrays.speaks_only_interface(text) and text.__dlpack_device__()[0] == _arrays.CPU
-            text = np.from_dlpack(text) if is_on_host else self.device.wrap(text)
+        text = on_host_or_wrapped(text, self.device)
         if isinstance(text, Buffer):
             return _records(self._native.scan_resident(text._native, offsets))
         return _records(self._native.scan_host(_on_host(_as_bytes(text)), offsets))

@@ -7,6 +7,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "datalog.hpp"
 #include "graphs.hpp"
 #include "scanners.hpp"
 #include "shortcut.hpp"
@@ -363,4 +364,5 @@ NB_MODULE(_native, m) {  // NOLINT(performance-unnecessary-value-param, readabil
   bind_runs(m);
   bind_devices(m);
   bind_scanners(m);
+  bind_datalog(m);
 }

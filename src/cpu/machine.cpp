@@ -99,6 +99,8 @@ bool Machine::refresh() {
   for (std::size_t word = low; word < high; ++word)
     count += active_[word] == ~0ULL ? word_bits : std::popcount(active_[word]);
   is_dense_ = count == end_ - begin_;
+  constexpr std::size_t lanes_for_a_call = 12;
+  is_sparse_ = count * lanes_for_a_call < end_ - begin_;
   return true;
 }
 
@@ -129,9 +131,12 @@ bool Machine::run(std::size_t lanes, std::uint64_t first, std::span<const std::u
   for (std::uint32_t at = 0; at < size;) {
     const Instruction& instruction = routine_.code[at];
     if (instruction.evaluate != nullptr) {
-      const auto from = [&](Register which) { return lanes_of<std::byte>(which) + begin_ * which.size; };
-      instruction.evaluate(from(instruction.out), from(instruction.in[0]),
-                           from(instruction.in[instruction.in.size() / 2]), from(instruction.in.back()), end_ - begin_);
+      const auto evaluate = [&](std::size_t lane, std::size_t count) {
+        const auto from = [&](Register which) { return lanes_of<std::byte>(which) + lane * which.size; };
+        instruction.evaluate(from(instruction.out), from(instruction.in[0]),
+                             from(instruction.in[instruction.in.size() / 2]), from(instruction.in.back()), count);
+      };
+      is_sparse_ ? for_each_active([&](std::size_t lane) { evaluate(lane, 1); }) : evaluate(begin_, end_ - begin_);
       ++at;
     } else if (const ir::Effect kind = info(instruction.op).effect;
                kind >= ir::Effect::Opens && !is_domain(instruction.op)) {
@@ -224,10 +229,29 @@ void Machine::move(const Instruction& instruction) {
 template <class T>
 void Machine::update(const Instruction& instruction) {
   const auto access = std::bit_cast<ir::Access>(instruction.immediate);
+  const auto address = [&, roots = lanes_of<std::uint64_t>(instruction.in[0]),
+                        offsets = lanes_of<std::uint64_t>(instruction.in[1])](std::size_t lane) {
+    return roots[lane] + offsets[lane] + access.displacement;
+  };
+  const T* const values = lanes_of<T>(instruction.in.back());
+  if (access.atomic == AtomicOp::Add && instruction.type.is_integer()) {
+    // A counter that all lanes add to takes one atomic, as on a GPU.
+    std::uint64_t differs = 0;
+    T total = 0;
+    for_each_active([&, first = address(begin_)](std::size_t lane) {
+      differs |= address(lane) ^ first;
+      total += values[lane];
+    });
+    if (differs == 0) {
+      T next = cell<T>(address(begin_)).fetch_add(total);
+      return for_each_active([&, out = lanes_of<T>(instruction.out)](std::size_t lane) {
+        out[lane] = std::exchange(next, next + values[lane]);
+      });
+    }
+  }
   for_each_active([&](std::size_t lane) {
-    const std::atomic_ref<T> target = cell<T>(lanes_of<std::uint64_t>(instruction.in[0])[lane] +
-                                              lanes_of<std::uint64_t>(instruction.in[1])[lane] + access.displacement);
-    const T given = lanes_of<T>(instruction.in.back())[lane];
+    const std::atomic_ref<T> target = cell<T>(address(lane));
+    const T given = values[lane];
     if (access.atomic == AtomicOp::Store) return target.store(given);
     T old = access.atomic == AtomicOp::Cas ? lanes_of<T>(instruction.in[3])[lane] : target.load();
     if (access.atomic == AtomicOp::Cas) target.compare_exchange_strong(old, given);

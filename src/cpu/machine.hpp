@@ -76,6 +76,7 @@ class Machine {
   std::size_t words_ = 0, begin_ = 0, end_ = 0;
   std::uint64_t first_ = 0;
   bool is_dense_ = true;
+  bool is_sparse_ = false;  ///< So few lanes are active that pure ops take them one by one.
 };
 
 }  // namespace gyre::cpu

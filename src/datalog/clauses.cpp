@@ -11,14 +11,19 @@ using Alternatives = std::vector<std::vector<Literal>>;
 
 /// From the loosest. `^` is tighter than the prefixes, and so is not here.
 int precedence(std::string_view word) {
-  static const std::map<std::string_view, int> levels{{"lor", 1},  {"lxor", 2}, {"land", 3},  {"bor", 4}, {"bxor", 5},
-      {"band", 6}, {"bshl", 7}, {"bshr", 7}, {"bshru", 7}, {"+", 8}, {"-", 8}, {"*", 9}, {"/", 9}, {"%", 9}};
+  static const std::map<std::string_view, int> levels{{"lor", 1},  {"lxor", 2}, {"land", 3}, {"bor", 4},   {"bxor", 5},
+                                                      {"band", 6}, {"bshl", 7}, {"bshr", 7}, {"bshru", 7}, {"+", 8},
+                                                      {"-", 8},    {"*", 9},    {"/", 9},    {"%", 9}};
   const auto found = levels.find(word);
   return found == levels.end() ? 0 : found->second;
 }
 
-bool is_comparison(std::string_view word) { return word == "=" || word == "!=" || word == "<" || word == "<=" || word == ">" || word == ">="; }
-bool continues_term(const Token& token) { return precedence(token.text) != 0 || token.text == "^" || is_comparison(token.text); }
+bool is_comparison(std::string_view word) {
+  return word == "=" || word == "!=" || word == "<" || word == "<=" || word == ">" || word == ">=";
+}
+bool continues_term(const Token& token) {
+  return precedence(token.text) != 0 || token.text == "^" || is_comparison(token.text);
+}
 bool is_aggregate(std::string_view word) { return word == "count" || word == "sum" || word == "min" || word == "max"; }
 
 std::size_t depth_of(const Term& term) {
@@ -34,10 +39,12 @@ class ClauseParser {
   std::vector<Rule> clause() {
     std::vector<Literal> heads{atom()};
     while (tokens_.accept(",")) heads.push_back(atom());
-    if (tokens_.peek().text == "<=") source_.refuse(tokens_.peek().at, "subsumption rules", "use `min` or `max` in a later relation");
+    if (tokens_.peek().text == "<=")
+      source_.refuse(tokens_.peek().at, "subsumption rules", "use `min` or `max` in a later relation");
     const bool is_rule = tokens_.accept(":-");
     const Alternatives bodies = is_rule ? either(false) : Alternatives(1);
-    tokens_.expect(".", is_rule ? "put `,` or `;` between literals, and end the rule with a dot" : "end a fact with a dot, and begin a rule's body with `:-`");
+    tokens_.expect(".", is_rule ? "put `,` or `;` between literals, and end the rule with a dot"
+                                : "end a fact with a dot, and begin a rule's body with `:-`");
     require_few(heads.size() * bodies.size());
     std::vector<Rule> rules;
     for (const Literal& head : heads) {
@@ -60,7 +67,8 @@ class ClauseParser {
   };
 
   void require_few(std::size_t alternatives) const {
-    source_.require_at_most(limits::alternatives, alternatives, start_, "rules in one, with its `;` and heads written out");
+    source_.require_at_most(limits::alternatives, alternatives, start_,
+                            "rules in one, with its `;` and heads written out");
   }
 
   /// Both hold, or else either does.
@@ -94,7 +102,8 @@ class ClauseParser {
     const Deeper deeper(*this);
     const Token& first = tokens_.peek();
     if (tokens_.accept("!")) return literal(!is_negated);
-    if (tokens_.accept("true") || tokens_.accept("false")) return Alternatives((first.text == "true") != is_negated ? 1 : 0);
+    if (tokens_.accept("true") || tokens_.accept("false"))
+      return Alternatives((first.text == "true") != is_negated ? 1 : 0);
     if (first.text == "(" && !continues_term(tokens_.after_brackets())) {
       tokens_.take();
       Alternatives inner = either(is_negated);
@@ -108,10 +117,15 @@ class ClauseParser {
       return {{std::move(found)}};
     }
     Term left = term();
-    if (!is_comparison(tokens_.peek().text)) tokens_.fail_expecting("a comparison", "a literal is as in `edge(x, y)`, `!seen(x)` or `x < y`");
-    static const std::map<std::string_view, std::string_view> opposite{{"=", "!="}, {"!=", "="}, {"<", ">="}, {">=", "<"}, {">", "<="}, {"<=", ">"}};
+    if (!is_comparison(tokens_.peek().text))
+      tokens_.fail_expecting("a comparison", "a literal is as in `edge(x, y)`, `!seen(x)` or `x < y`");
+    static const std::map<std::string_view, std::string_view> opposite{{"=", "!="}, {"!=", "="}, {"<", ">="},
+                                                                       {">=", "<"}, {">", "<="}, {"<=", ">"}};
     const Token& mark = tokens_.take();
-    return {{{Literal::Comparison, mark.at, std::string(is_negated ? opposite.at(mark.text) : mark.text), {std::move(left), term()}}}};
+    return {{{Literal::Comparison,
+              mark.at,
+              std::string(is_negated ? opposite.at(mark.text) : mark.text),
+              {std::move(left), term()}}}};
   }
 
   Literal atom() {
@@ -120,7 +134,8 @@ class ClauseParser {
   }
 
   std::vector<Term> arguments() {
-    if (tokens_.peek().text == "." && tokens_.peek(1).at == tokens_.peek().at + 1 && tokens_.peek(1).kind == Token::Name)
+    if (tokens_.peek().text == "." && tokens_.peek(1).at == tokens_.peek().at + 1 &&
+        tokens_.peek(1).kind == Token::Name)
       source_.refuse(tokens_.peek().at, "components and their dotted names", "give the relation a plain name");
     tokens_.expect("(", "follow a relation with its arguments, as in `edge(x, y)` or `done()`");
     std::vector<Term> terms;
@@ -165,7 +180,8 @@ class ClauseParser {
   Term primary() {
     const Token& first = tokens_.peek();
     if (first.text == "[" || first.text == "nil") source_.refuse(first.at, "records", "give each field a column");
-    if (first.text == "$") source_.refuse(first.at, "counters and algebraic data types", "number or flatten them in the facts");
+    if (first.text == "$")
+      source_.refuse(first.at, "counters and algebraic data types", "number or flatten them in the facts");
     if (first.text == "@") source_.refuse(first.at, "user-defined functors", "work it out when the facts are made");
     if (tokens_.accept("(")) {
       Term inner = term();
@@ -189,9 +205,13 @@ class ClauseParser {
   }
 
   Term aggregate(const Token& word) {
-    const std::string remedy = shown(word.text) + " begins an aggregate, as in `count : edge(x, _)` or `sum w : { edge(x, w), w > 0 }`";
+    const std::string remedy =
+        shown(word.text) + " begins an aggregate, as in `count : edge(x, _)` or `sum w : { edge(x, w), w > 0 }`";
     if (tokens_.peek().text == "," || tokens_.peek().text == ")") tokens_.fail_expecting("an aggregate", remedy);
-    Term made{Term::Aggregate, word.at, std::string(word.text), {word.text == "count" ? Term{Term::Digits, word.at, "1"} : term()}};
+    Term made{Term::Aggregate,
+              word.at,
+              std::string(word.text),
+              {word.text == "count" ? Term{Term::Digits, word.at, "1"} : term()}};
     tokens_.expect(":", remedy);
     if (!tokens_.accept("{")) {
       made.body = {atom()};
@@ -199,9 +219,12 @@ class ClauseParser {
     }
     Alternatives bodies = either(false);
     tokens_.expect("}", remedy);
-    if (bodies.size() > 1) source_.refuse(word.at, "alternatives within an aggregate", "make them the rules of a relation, and aggregate that");
+    if (bodies.size() > 1)
+      source_.refuse(word.at, "alternatives within an aggregate",
+                     "make them the rules of a relation, and aggregate that");
     const Term zero{Term::Digits, word.at, "0"};
-    made.body = bodies.empty() ? std::vector<Literal>{{Literal::Comparison, word.at, "!=", {zero, zero}}} : std::move(bodies[0]);
+    made.body = bodies.empty() ? std::vector<Literal>{{Literal::Comparison, word.at, "!=", {zero, zero}}}
+                               : std::move(bodies[0]);
     return made;
   }
 

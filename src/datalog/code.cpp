@@ -6,13 +6,25 @@ namespace gyre::datalog {
 
 bool Namer::is_taken(const std::string& name) const {
   // Gyre's own words, and all that kernels.cpp and pipeline.cpp write.
-  static const std::set<std::string_view> reserved{"_", "break", "const", "continue", "else", "false", "fn", "for", "if", "in", "kernel",
-      "let", "mut", "pipeline", "return", "struct", "true", "var", "while", "bool", "u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16",
-      "bf16", "f32", "f64", "spread", "unroll", "shared", "step", "with", "by", "from", "use", "type", "queue", "uninit", "builtin", "fast", "fused",
-      "approximate", "add", "or", "min", "max", "pow", "len", "assert", "bitcast", "truncate", "atomic_store", "Bucket", "Extent", "RowSlot",
-      "LEAST_ROOM", "NO_SPAN", "TALLY_CELLS", "TALLY_ROWS", "add_row", "has_row", "is_full", "next_round", "size_of", "given_relation", "make_space",
-      "find_bucket", "any_entry", "extend_index", "quotient", "remainder", "power", "first_by", "last_by", "fixpoint", "board", "ranks",
-      "round", "repeats", "entry", "before"};
+  static const std::set<std::string_view> reserved{
+      "_",          "break",        "const",       "continue",     "else",
+      "false",      "fn",           "for",         "if",           "in",
+      "kernel",     "let",          "mut",         "pipeline",     "return",
+      "struct",     "true",         "var",         "while",        "bool",
+      "u8",         "i8",           "u16",         "i16",          "u32",
+      "i32",        "u64",          "i64",         "f16",          "bf16",
+      "f32",        "f64",          "spread",      "unroll",       "shared",
+      "step",       "with",         "by",          "from",         "use",
+      "type",       "queue",        "uninit",      "builtin",      "fast",
+      "fused",      "approximate",  "add",         "or",           "min",
+      "max",        "pow",          "len",         "assert",       "bitcast",
+      "truncate",   "atomic_store", "Bucket",      "Extent",       "RowSlot",
+      "LEAST_ROOM", "NO_SPAN",      "TALLY_CELLS", "TALLY_ROWS",   "add_row",
+      "has_row",    "is_full",      "next_round",  "size_of",      "given_relation",
+      "make_space", "find_bucket",  "any_entry",   "extend_index", "quotient",
+      "remainder",  "power",        "first_by",    "last_by",      "fixpoint",
+      "board",      "ranks",        "round",       "repeats",      "entry",
+      "before"};
   return reserved.contains(name) || taken_.contains(name) || (outer_ != nullptr && outer_->is_taken(name));
 }
 

@@ -18,7 +18,8 @@ void drop_lone_variables(Rule& rule) {
   for_each_literal(rule.body, count);
   for_each_literal(rule.body, [&](Literal& literal) {
     for (Term& term : literal.terms) {
-      if (literal.kind == Literal::Atom && term.kind == Term::Variable && uses[term.value] == 1) term.kind = Term::Wildcard;
+      if (literal.kind == Literal::Atom && term.kind == Term::Variable && uses[term.value] == 1)
+        term.kind = Term::Wildcard;
     }
   });
 }
@@ -52,7 +53,8 @@ class Cutter {
   Literal split_off(const Rule& whole, std::vector<Literal> body, std::vector<Term> variables, bool has_one_tuple) {
     Relation relation{whole.head.name + '#' + std::to_string(++parts_[whole.head.relation]), {}};
     for (const Term& variable : variables) relation.columns.push_back({variable.text, variable.type});
-    Literal atom{Literal::Atom, whole.head.at, relation.name, std::move(variables), static_cast<std::uint32_t>(program_.relations.size())};
+    Literal atom{Literal::Atom, whole.head.at, relation.name, std::move(variables),
+                 static_cast<std::uint32_t>(program_.relations.size())};
     const bool stays = std::ranges::any_of(body, [&](const Literal& literal) { return is_recursive(literal); });
     strata_.stratum_of.push_back(stays ? stratum_ : ~0U);
     guesses_.add(relation, has_one_tuple);
@@ -71,8 +73,10 @@ class Cutter {
     }
   }
 
-  /// The variables of the first steps that the rest or the head uses, if those steps also tell rows apart by something else.
-  static std::optional<std::vector<Term>> passed_on(const Rule& rule, std::span<const Literal> first, std::span<const Literal> rest) {
+  /// The variables of the first steps that the rest or the head uses, if those steps also tell rows apart by something
+  /// else.
+  static std::optional<std::vector<Term>> passed_on(const Rule& rule, std::span<const Literal> first,
+                                                    std::span<const Literal> rest) {
     std::set<std::uint32_t> wanted;
     const auto want = [&](std::uint32_t variable) { wanted.insert(variable); };
     for_each_variable(rule.head, want);
@@ -84,10 +88,12 @@ class Cutter {
     for (const Literal& literal : first) {
       if (literal.action == Literal::Test) continue;
       widest = std::max(widest, literal.terms.size());
-      for (const Term& term : std::span(literal.terms).first(literal.action == Literal::Scan ? literal.terms.size() : 1)) {
+      for (const Term& term :
+           std::span(literal.terms).first(literal.action == Literal::Scan ? literal.terms.size() : 1)) {
         const bool is_wanted = term.kind == Term::Variable && wanted.contains(term.value);
         if (is_wanted && seen.insert(term.value).second) passed.push_back(term);
-        drops_something = drops_something || (literal.action == Literal::Scan && !is_wanted && term.kind != Term::Constant);
+        drops_something =
+            drops_something || (literal.action == Literal::Scan && !is_wanted && term.kind != Term::Constant);
       }
     }
     // Wide rows seldom repeat, and would only take memory.
@@ -100,7 +106,8 @@ class Cutter {
     tidy(rule);
     const auto recursive = [&](const Literal& literal) { return is_recursive(literal); };
     std::optional<std::size_t> driver;
-    if (std::ranges::count_if(rule.body, recursive) == 1) driver = std::ranges::find_if(rule.body, recursive) - rule.body.begin();
+    if (std::ranges::count_if(rule.body, recursive) == 1)
+      driver = std::ranges::find_if(rule.body, recursive) - rule.body.begin();
     const std::vector<Literal> steps = guesses_.order(rule, recursive, driver);
     std::size_t scans = 0;
     for (auto step = steps.begin(); step != steps.end() && !may_fail(*step); ++step) {
@@ -143,10 +150,12 @@ void Guesses::add(const Relation& relation, bool has_one_tuple) {
   sizes_.push_back(has_one_tuple || relation.columns.empty() ? 1 : relation.columns.size() == 1 ? 1e3 : 1e4);
 }
 
-std::vector<Literal> Guesses::order(const Rule& rule, const std::function<bool(const Literal&)>& is_recursive, std::optional<std::size_t> driver) {
+std::vector<Literal> Guesses::order(const Rule& rule, const std::function<bool(const Literal&)>& is_recursive,
+                                    std::optional<std::size_t> driver) {
   std::map<std::uint32_t, double> usual;
   for (const Literal& literal : rule.body) {
-    if (is_recursive(literal) && usual.emplace(literal.relation, sizes_[literal.relation]).second) sizes_[literal.relation] *= 10;
+    if (is_recursive(literal) && usual.emplace(literal.relation, sizes_[literal.relation]).second)
+      sizes_[literal.relation] *= 10;
   }
   std::vector<Literal> steps = ordered(rule, sizes_, driver);
   for (const auto& [relation, size] : usual) sizes_[relation] = size;

@@ -19,45 +19,55 @@ Compiled::Compiled(std::string_view text, const DatalogOptions& options) : progr
     entry = compile(generated.code.text, {.name = std::string(generated_name), .may_use_files = false})["fixpoint"];
   } catch (const Error& error) {
     if (error.kind == ErrorKind::Limit) throw translated(error, {});
-    throw Error(ErrorKind::Internal, "the program made from this Datalog is not valid: " + error.report(), "report this as a bug");
+    throw Error(ErrorKind::Internal, "the program made from this Datalog is not valid: " + error.report(),
+                "report this as a bug");
   }
 }
 
 std::uint32_t Compiled::find(std::string_view name, Use use) const {
   const auto fits = [&](const Relation& relation) {
-    return use == Use::Any || (use == Use::Input ? !relation.inputs.empty() : use == Use::Output ? !relation.outputs.empty() : relation.is_needed);
+    return use == Use::Any || (use == Use::Input    ? !relation.inputs.empty()
+                               : use == Use::Output ? !relation.outputs.empty()
+                                                    : relation.is_needed);
   };
   const auto found = program.numbers.find(name);
   if (found != program.numbers.end() && fits(program.relations[found->second])) return found->second;
   if (found != program.numbers.end()) {
     const std::string directive = use == Use::Input ? ".input" : use == Use::Output ? ".output" : ".printsize";
-    throw Error(ErrorKind::Argument, shown(name) + " has no " + shown(directive), "add " + shown(directive + ' ' + std::string(name)) + " to the program");
+    throw Error(ErrorKind::Argument, shown(name) + " has no " + shown(directive),
+                "add " + shown(directive + ' ' + std::string(name)) + " to the program");
   }
   std::vector<std::string> choices;
   for (const Relation& relation : std::span(program.relations).first(declared)) {
     if (fits(relation) && choices.size() < 12) choices.push_back(shown(relation.name));
   }
-  throw Error(ErrorKind::Argument, "the program has no relation " + shown(name), choices.empty() ? "declare it" : "name one such as " + joined(choices));
+  throw Error(ErrorKind::Argument, "the program has no relation " + shown(name),
+              choices.empty() ? "declare it" : "name one such as " + joined(choices));
 }
 
 Error Compiled::translated(const Error& error, std::span<const std::uint64_t> sizes) const {
-  const bool has_line = error.location && error.location->file == generated_name && error.location->line - 1 < generated.code.origins.size();
+  const bool has_line = error.location && error.location->file == generated_name &&
+                        error.location->line - 1 < generated.code.origins.size();
   const Origin origin = has_line ? generated.code.origins[error.location->line - 1] : Origin();
   std::optional<SourceLocation> place;
   if (origin.rule) place = program.source.locate(program.rules[*origin.rule].head.at);
   if (error.kind == ErrorKind::Fault && error.problem.find("division by zero") != std::string::npos)
     return {error.kind, "this rule divides by zero", "rule that out with a literal such as `y != 0`", place};
-  if (error.kind == ErrorKind::Limit) return {error.kind, "this is too large to compile: " + error.problem, "split it into parts", place};
-  if (!origin.relation || sizes.empty() || (error.kind != ErrorKind::OutOfMemory && error.kind != ErrorKind::Fault))
+  const bool is_too_large_to_index = error.problem.find("too many tuples for an index") != std::string::npos;
+  if (error.kind == ErrorKind::Limit)
+    return {error.kind, "this is too large to compile: " + error.problem, "split it into parts", place};
+  if (!origin.relation || sizes.empty() || (error.kind != ErrorKind::OutOfMemory && !is_too_large_to_index))
     return {error.kind, error.problem, error.remedy, place};
   // A relation that the plan added is best known by the rule that it is a part of.
-  const auto rule = std::ranges::find(program.rules, *origin.relation, [](const Rule& one) { return one.head.relation; });
+  const auto rule =
+      std::ranges::find(program.rules, *origin.relation, [](const Rule& one) { return one.head.relation; });
   if (rule != program.rules.end()) place = program.source.locate(rule->head.at);
   const std::size_t cause = error.problem.find("out of ");
   return {ErrorKind::OutOfMemory,
-          shown(program.relations[*origin.relation].name) + (*origin.relation < declared ? "" : ", a join within this rule,") +
-              " could not grow from the " + several(sizes[*origin.relation], "tuple") + " of its last whole round: " +
-              error.problem.substr(cause == std::string::npos ? 0 : cause),
+          shown(program.relations[*origin.relation].name) +
+              (*origin.relation < declared ? "" : ", a join within this rule,") + " could not grow from the " +
+              several(sizes[*origin.relation], "tuple") +
+              " of its last whole round: " + error.problem.substr(cause == std::string::npos ? 0 : cause),
           "check that its rules cannot go on for ever, or run with fewer facts or more memory", place};
 }
 
@@ -72,9 +82,11 @@ std::vector<std::uint32_t> ranks_of(const Symbols& symbols) {
   return ranks;
 }
 
-Argument rows_of(const Device& device, const Relation& relation, const std::vector<std::uint32_t>& cells, const std::vector<RawBuffer>& resident) {
+Argument rows_of(const Device& device, const Relation& relation, const std::vector<std::uint32_t>& cells,
+                 const std::vector<RawBuffer>& resident) {
   const Element row = Element::of(Type::array(Type::U32, static_cast<std::uint32_t>(width_of(relation))));
-  if (resident.empty()) return HostSpan{const_cast<std::uint32_t*>(cells.data()), cells.size() / width_of(relation), row};
+  if (resident.empty())
+    return HostSpan{const_cast<std::uint32_t*>(cells.data()), cells.size() / width_of(relation), row};
   if (resident.size() == 1 && cells.empty()) return resident[0].reinterpret(row);
   std::uint64_t count = cells.size();
   for (const RawBuffer& part : resident) count += part.size();
@@ -87,23 +99,30 @@ Argument rows_of(const Device& device, const Relation& relation, const std::vect
 /// The device may be writing it.
 std::vector<std::uint64_t> copy_of(std::span<std::uint64_t> board) {
   std::vector<std::uint64_t> copy(board.size());
-  std::ranges::transform(board, copy.begin(), [](std::uint64_t& cell) { return std::atomic_ref(cell).load(std::memory_order_relaxed); });
+  std::ranges::transform(board, copy.begin(),
+                         [](std::uint64_t& cell) { return std::atomic_ref(cell).load(std::memory_order_relaxed); });
   return copy;
 }
 
 }  // namespace
 }  // namespace datalog
 
-Datalog::Datalog(std::string_view text, const DatalogOptions& options) : compiled_(std::make_shared<datalog::Compiled>(text, options)) {}
+Datalog::Datalog(std::string_view text, const DatalogOptions& options)
+    : compiled_(std::make_shared<datalog::Compiled>(text, options)) {}
 
-std::span<const Relation> Datalog::relations() const { return std::span(compiled_->program.relations).first(compiled_->declared); }
-const Relation& Datalog::relation(std::string_view name) const { return relations()[compiled_->find(name, datalog::Compiled::Use::Any)]; }
+std::span<const Relation> Datalog::relations() const {
+  return std::span(compiled_->program.relations).first(compiled_->declared);
+}
+const Relation& Datalog::relation(std::string_view name) const {
+  return relations()[compiled_->find(name, datalog::Compiled::Use::Any)];
+}
 std::string Datalog::explain() const { return datalog::explained(compiled_->program, compiled_->plan); }
 const std::string& Datalog::text() const { return compiled_->generated.code.text; }
 
 Fixpoint Datalog::run(const Device& device, const Facts& facts, const DatalogRunOptions& options) const {
   using namespace datalog;
-  if (facts.compiled_ != compiled_) throw Error(ErrorKind::Argument, "these facts are for another program", "make them from this one");
+  if (facts.compiled_ != compiled_)
+    throw Error(ErrorKind::Argument, "these facts are for another program", "make them from this one");
   const Program& program = compiled_->program;
   const auto board = std::make_shared<Pinned<std::uint64_t>>(
       device.allocate_pinned<std::uint64_t>(board::sizes + program.relations.size() + program.rules.size()));
@@ -111,7 +130,8 @@ Fixpoint Datalog::run(const Device& device, const Facts& facts, const DatalogRun
   Arguments arguments{device.wrap(board->data(), board->size(), board)};
   if (compiled_->generated.takes_ranks) arguments.emplace_back(ranks_of(*facts.symbols_));
   for (const std::uint32_t given : compiled_->generated.given)
-    arguments.push_back(rows_of(device, program.relations[given], facts.given_[given].cells, facts.given_[given].resident));
+    arguments.push_back(
+        rows_of(device, program.relations[given], facts.given_[given].cells, facts.given_[given].resident));
 
   Fixpoint found;
   try {
@@ -121,7 +141,8 @@ Fixpoint Datalog::run(const Device& device, const Facts& facts, const DatalogRun
       while (!run.wait_for(std::chrono::milliseconds(20))) {
         const std::vector<std::uint64_t> now = copy_of(*board);
         const auto sizes = std::span(now).subspan(board::sizes, compiled_->declared);
-        options.progress({now[board::stratum], compiled_->plan.strata.size(), now[board::round], std::reduce(sizes.begin(), sizes.end())});
+        options.progress({now[board::stratum], compiled_->plan.strata.size(), now[board::round],
+                          std::reduce(sizes.begin(), sizes.end())});
       }
       found.results_ = run.wait();
     } else {
@@ -131,8 +152,14 @@ Fixpoint Datalog::run(const Device& device, const Facts& facts, const DatalogRun
     const std::vector<std::uint64_t> last = copy_of(*board);
     if (error.kind != ErrorKind::Timeout) throw compiled_->translated(error, std::span(last).subspan(board::sizes));
     const std::size_t stratum = std::max<std::uint64_t>(last[board::stratum], 1) - 1;
-    const auto with_size = [&](std::uint32_t relation) { return shown(program.relations[relation].name) + " at " + several(last[board::sizes + relation], "tuple"); };
-    throw Error(error.kind, "the run passed its time-out" + (compiled_->plan.strata.empty() ? "" : ", with " + joined(compiled_->plan.strata[stratum].relations, ", ", with_size)),
+    const auto with_size = [&](std::uint32_t relation) {
+      return shown(program.relations[relation].name) + " at " + several(last[board::sizes + relation], "tuple");
+    };
+    throw Error(error.kind,
+                "the run passed its time-out" +
+                    (compiled_->plan.strata.empty()
+                         ? ""
+                         : ", with " + joined(compiled_->plan.strata[stratum].relations, ", ", with_size)),
                 "allow more time, or check that the rules cannot go on for ever");
   }
   found.compiled_ = compiled_;

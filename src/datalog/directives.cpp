@@ -24,12 +24,14 @@ class DirectiveParser {
     }
     for (auto& [name, type] : types_) resolve(type, 0);
     for (std::size_t i = 0; i < column_types_.size(); ++i) {
-      for (std::size_t k = 0; k < column_types_[i].size(); ++k) program_.relations[i].columns[k].type = base_of(column_types_[i][k], 0);
+      for (std::size_t k = 0; k < column_types_[i].size(); ++k)
+        program_.relations[i].columns[k].type = base_of(column_types_[i][k], 0);
     }
     for (const Use& use : uses_) {
       Relation& relation = program_.relations[program_.relation_named(std::string(use.relation.text), use.relation.at)];
       relation.prints_size = relation.prints_size || use.directive == ".printsize";
-      if (use.directive != ".printsize") (use.directive == ".input" ? relation.inputs : relation.outputs).push_back(use.file);
+      if (use.directive != ".printsize")
+        (use.directive == ".input" ? relation.inputs : relation.outputs).push_back(use.file);
     }
   }
 
@@ -51,12 +53,14 @@ class DirectiveParser {
     if (word.text == ".plan") return skip_plan();
     if (word.text == ".comp" || word.text == ".init" || word.text == ".override")
       source_.refuse(word.at, "components", "write out each instance's relations and rules");
-    source_.refuse(word.at, shown(word.text) + " directives", "the directives are `.decl`, `.type`, `.input`, `.output` and `.printsize`");
+    source_.refuse(word.at, shown(word.text) + " directives",
+                   "the directives are `.decl`, `.type`, `.input`, `.output` and `.printsize`");
   }
 
   /// It changes no result, and the order of joins is the plan's to choose.
   void skip_plan() {
-    while (tokens_.peek().kind == Token::Number || tokens_.accept(":") || tokens_.accept("(") || tokens_.accept(",") || tokens_.accept(")")) {
+    while (tokens_.peek().kind == Token::Number || tokens_.accept(":") || tokens_.accept("(") || tokens_.accept(",") ||
+           tokens_.accept(")")) {
       if (tokens_.peek().kind == Token::Number) tokens_.take();
     }
   }
@@ -96,9 +100,11 @@ class DirectiveParser {
     static const std::set<std::string_view> hints{"inline", "no_inline", "magic", "no_magic", "btree", "brie"};
     for (; tokens_.peek().kind == Token::Name && tokens_.peek(1).text != "("; tokens_.take()) {
       const Token& word = tokens_.peek();
-      if (word.text == "eqrel") source_.refuse(word.at, "`eqrel` relations", "write the rules for reflexivity, symmetry and transitivity");
+      if (word.text == "eqrel")
+        source_.refuse(word.at, "`eqrel` relations", "write the rules for reflexivity, symmetry and transitivity");
       if (word.text == "choice") source_.refuse(word.at, "choice domains", "choose with `min` in a later relation");
-      if (word.text == "btree_delete") source_.refuse(word.at, "subsumption and `btree_delete`", "use `min` or `max` in a later relation");
+      if (word.text == "btree_delete")
+        source_.refuse(word.at, "subsumption and `btree_delete`", "use `min` or `max` in a later relation");
       if (word.text == "overridable") source_.refuse(word.at, "components and `overridable`", "remove the word");
       if (word.text == "input" || word.text == "output" || word.text == "printsize")
         source_.refuse(word.at, "directives without a dot", "write it as in `." + std::string(word.text) + " NAME`");
@@ -110,7 +116,9 @@ class DirectiveParser {
     const std::string remedy = "write it as in `.type Node <: symbol` or `.type Any = Node | Edge`";
     const Token& name = tokens_.expect_name("a type's name", remedy);
     const auto [entry, is_new] = types_.try_emplace(std::string(name.text));
-    if (!is_new) source_.fail(ErrorKind::Type, name.at, "there is already a type " + shown(name.text), "remove or rename this one");
+    if (!is_new)
+      source_.fail(ErrorKind::Type, name.at, "there is already a type " + shown(name.text),
+                   "remove or rename this one");
     if (!tokens_.accept("<:") && !tokens_.accept("=")) {
       entry->second.base = word.text == ".number_type" ? ColumnType::Number : ColumnType::Symbol;
       return;
@@ -125,9 +133,11 @@ class DirectiveParser {
   ColumnType base_of(const Token& name, std::size_t depth) {
     const auto found = types_.find(name.text);
     if (found == types_.end())
-      source_.fail(ErrorKind::Type, name.at, "there is no type " + shown(name.text), "use `number`, `unsigned`, `float` or `symbol`, or declare it with `.type`");
+      source_.fail(ErrorKind::Type, name.at, "there is no type " + shown(name.text),
+                   "use `number`, `unsigned`, `float` or `symbol`, or declare it with `.type`");
     if (depth > limits::nesting)
-      source_.fail(ErrorKind::Type, name.at, "this type is defined by itself, or through over 100 others", "base it on `number`, `unsigned`, `float` or `symbol`");
+      source_.fail(ErrorKind::Type, name.at, "this type is defined by itself, or through over 100 others",
+                   "base it on `number`, `unsigned`, `float` or `symbol`");
     return resolve(found->second, depth + 1);
   }
 
@@ -136,14 +146,16 @@ class DirectiveParser {
     const ColumnType base = base_of(type.members[0], depth);
     for (const Token& member : type.members) {
       if (base_of(member, depth) != base)
-        source_.fail(ErrorKind::Type, member.at, "this union mixes " + name_of(base) + " with another kind of value", "give its members one base type");
+        source_.fail(ErrorKind::Type, member.at, "this union mixes " + name_of(base) + " with another kind of value",
+                     "give its members one base type");
     }
     type.base = base;
     return base;
   }
 
   void use(const Token& word) {
-    const std::string remedy = "write it as in `" + std::string(word.text) + R"( edge(filename="e.csv", delimiter=",", headers=true)`)";
+    const std::string remedy =
+        "write it as in `" + std::string(word.text) + R"( edge(filename="e.csv", delimiter=",", headers=true)`)";
     const std::vector<Token> relations = names(remedy);
     RelationFile file;
     bool is_terminal = false;
@@ -182,7 +194,8 @@ class DirectiveParser {
       require(value == "true" || value == "false", "write `true` or `false`");
       file.has_header = value == "true";
     } else {
-      source_.refuse(key.at, "parameters such as " + shown(std::string(key.text) + '=' + value), "the parameters are `filename`, `delimiter` and `headers`");
+      source_.refuse(key.at, "parameters such as " + shown(std::string(key.text) + '=' + value),
+                     "the parameters are `filename`, `delimiter` and `headers`");
     }
   }
 

@@ -11,7 +11,8 @@ namespace {
 /// Fields are literal: there are no quotes and no comments.
 class FactReader {
  public:
-  FactReader(const Relation& relation, const RelationFile& file, Symbols& symbols) : relation_(relation), file_(file), symbols_(symbols) {}
+  FactReader(const Relation& relation, const RelationFile& file, Symbols& symbols)
+      : relation_(relation), file_(file), symbols_(symbols) {}
 
   std::vector<std::uint32_t> read(std::string_view text) {
     if (file_.delimiter.empty()) throw Error(ErrorKind::Argument, "the delimiter is empty", "give one such as a tab");
@@ -29,7 +30,8 @@ class FactReader {
  private:
   [[noreturn]] void fail(const char* at, const std::string& problem, const std::string& remedy) const {
     const auto column = static_cast<std::uint32_t>(at - row_.data() + 1);
-    throw Error(ErrorKind::Format, problem, remedy, SourceLocation{file_.name.empty() ? "<facts>" : file_.name, line_, column, std::string(row_)});
+    throw Error(ErrorKind::Format, problem, remedy,
+                SourceLocation{file_.name.empty() ? "<facts>" : file_.name, line_, column, std::string(row_)});
   }
 
   void read_row() {
@@ -38,28 +40,39 @@ class FactReader {
     for (std::size_t start = 0; start <= row_.size(); start += fields_.back().size() + file_.delimiter.size())
       fields_.push_back(row_.substr(start, row_.find(file_.delimiter, start) - start));
     const auto is_symbol = [](const Column& column) { return column.type == ColumnType::Symbol; };
-    const auto is_blank = [](std::string_view field) { return field.find_first_not_of(" \t") == std::string_view::npos; };
+    const auto is_blank = [](std::string_view field) {
+      return field.find_first_not_of(" \t") == std::string_view::npos;
+    };
     // Blanks alone are an empty row, unless they can be symbols.
-    if (std::ranges::all_of(fields_, is_blank) && (fields_.size() != columns.size() || !std::ranges::all_of(columns, is_symbol))) return;
+    if (std::ranges::all_of(fields_, is_blank) &&
+        (fields_.size() != columns.size() || !std::ranges::all_of(columns, is_symbol)))
+      return;
     if (columns.empty()) {
-      if (row_ != "()") fail(row_.data(), shown(relation_.name) + " has no columns", "write `()` if it holds, and nothing if not");
+      if (row_ != "()")
+        fail(row_.data(), shown(relation_.name) + " has no columns", "write `()` if it holds, and nothing if not");
       return cells_.push_back(0);
     }
     if (fields_.size() != columns.size()) {
       fail(fields_.size() < columns.size() ? row_.data() + row_.size() : fields_[columns.size()].data(),
-           "this row has " + several(fields_.size(), "field") + ", and " + shown(relation_.name) + " has " + several(columns.size(), "column"),
-           "put " + (file_.delimiter == "\t" ? "a tab" : shown(file_.delimiter)) + " between fields, or name another, as in `.input " + relation_.name + "(delimiter=\",\")`");
+           "this row has " + several(fields_.size(), "field") + ", and " + shown(relation_.name) + " has " +
+               several(columns.size(), "column"),
+           "put " + (file_.delimiter == "\t" ? "a tab" : shown(file_.delimiter)) +
+               " between fields, or name another, as in `.input " + relation_.name + "(delimiter=\",\")`");
     }
-    for (std::size_t i = 0; i < columns.size(); ++i) cells_.push_back(is_symbol(columns[i]) ? symbols_.number_of(fields_[i]) : number(fields_[i], columns[i]));
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      cells_.push_back(is_symbol(columns[i]) ? symbols_.number_of(fields_[i]) : number(fields_[i], columns[i]));
   }
 
   [[nodiscard]] std::uint32_t number(std::string_view field, const Column& column) const {
     while (field.starts_with(' ')) field.remove_prefix(1);
     while (field.ends_with(' ')) field.remove_suffix(1);
     if (const std::optional<std::uint32_t> cell = parse_cell(field, column.type)) return *cell;
-    fail(field.data(), shown(field) + " is no 32-bit " + name_of(column.type) + ", which column " + shown(column.name) + " of " + shown(relation_.name) + " takes",
-         cells_.size() < relation_.columns.size() && !file_.has_header ? "mend it; if this row is a header, write `.input " + relation_.name + "(headers=true)`"
-                                                                       : "mend it, or declare the column as `symbol`");
+    fail(field.data(),
+         shown(field) + " is no 32-bit " + name_of(column.type) + ", which column " + shown(column.name) + " of " +
+             shown(relation_.name) + " takes",
+         cells_.size() < relation_.columns.size() && !file_.has_header
+             ? "mend it; if this row is a header, write `.input " + relation_.name + "(headers=true)`"
+             : "mend it, or declare the column as `symbol`");
   }
 
   const Relation& relation_;
@@ -80,7 +93,8 @@ void require_whole_rows(const Relation& relation, std::uint64_t cells) {
 }  // namespace
 }  // namespace datalog
 
-Facts::Facts(const Datalog& program) : compiled_(program.compiled_), symbols_(std::make_shared<datalog::Symbols>(compiled_->program.symbols)) {
+Facts::Facts(const Datalog& program)
+    : compiled_(program.compiled_), symbols_(std::make_shared<datalog::Symbols>(compiled_->program.symbols)) {
   for (const std::vector<std::uint32_t>& cells : compiled_->program.facts) given_.push_back({cells});
 }
 
@@ -94,7 +108,8 @@ void Facts::add(std::string_view relation, std::span<const std::uint32_t> cells)
     if (!own.columns.empty() && own.columns[column].type != ColumnType::Symbol) continue;
     for (std::size_t i = column; i < cells.size(); i += datalog::width_of(own)) {
       if (cells[i] < (own.columns.empty() ? 1 : symbols_->size())) continue;
-      throw Error(ErrorKind::Argument, "cell " + std::to_string(i) + " for " + datalog::shown(relation) + " stands for nothing",
+      throw Error(ErrorKind::Argument,
+                  "cell " + std::to_string(i) + " for " + datalog::shown(relation) + " stands for nothing",
                   own.columns.empty() ? "give 0 for a tuple with no columns" : "get a symbol's cell from these facts");
     }
   }
@@ -105,7 +120,9 @@ void Facts::add(std::string_view relation, const RawBuffer& cells) {
   const std::uint32_t number = compiled_->find(relation, datalog::Compiled::Use::Input);
   const Relation& own = compiled_->program.relations[number];
   if (own.columns.empty() || std::ranges::count(own.columns, ColumnType::Symbol, &Column::type) != 0)
-    throw Error(ErrorKind::Argument, datalog::shown(relation) + " has symbols or no columns, so its facts cannot be on the device", "give them from the host");
+    throw Error(ErrorKind::Argument,
+                datalog::shown(relation) + " has symbols or no columns, so its facts cannot be on the device",
+                "give them from the host");
   const RawBuffer words = cells.reinterpret(Element::of<std::uint32_t>());
   datalog::require_whole_rows(own, words.size());
   given_[number].resident.push_back(words);

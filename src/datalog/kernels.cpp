@@ -12,7 +12,11 @@ namespace {
 class KernelWriter {
  public:
   KernelWriter(const Program& program, const Names& names, const Join& join)
-      : program_(program), names_(names), join_(join), rule_(program.rules[join.rule]), namer_(&names.namer),
+      : program_(program),
+        names_(names),
+        join_(join),
+        rule_(program.rules[join.rule]),
+        namer_(&names.namer),
         values_(rule_.variables.size(), [this] { parameter("ranks", "[u32]"); }) {
     body_.origin.rule = join.rule;
     body_.depth = 1;
@@ -39,7 +43,8 @@ class KernelWriter {
 
     code.origin = body_.origin;
     code.line("");
-    code.line("// " + spelled(rule_) + (join_.news ? "  For what is new in " + program_.relations[*join_.news].name + '.' : ""));
+    code.line("// " + spelled(rule_) +
+              (join_.news ? "  For what is new in " + program_.relations[*join_.news].name + '.' : ""));
     code.line("kernel " + name + '(' + joined(declared_) + ')');
     code.line("    for " + domain + " {");
     code.append(body_);
@@ -67,17 +72,23 @@ class KernelWriter {
     return parameter(name, (relation == rule_.head.relation ? "mut [" : "[") + element + ']');
   }
   std::string extent(std::uint32_t relation) { return parameter(names_.relations[relation].extent, "Extent"); }
-  std::string set(std::uint32_t relation) { return array(relation, names_.relations[relation].set, set_type(program_.relations[relation])); }
-  std::string rows(std::uint32_t relation) { return array(relation, names_.relations[relation].rows, row_type(program_.relations[relation])); }
+  std::string set(std::uint32_t relation) {
+    return array(relation, names_.relations[relation].set, set_type(program_.relations[relation]));
+  }
+  std::string rows(std::uint32_t relation) {
+    return array(relation, names_.relations[relation].rows, row_type(program_.relations[relation]));
+  }
   std::string tally() { return parameter(names_.relations[rule_.head.relation].tally, "mut [u64]"); }
 
   IndexNames index(const Literal& step) {
     const IndexNames& found = names_.indexes.at({step.relation, step.key});
-    return {parameter(found.buckets, "[Bucket]"), parameter(found.entries, '[' + row_type(program_.relations[step.relation]) + ']')};
+    return {parameter(found.buckets, "[Bucket]"),
+            parameter(found.entries, '[' + row_type(program_.relations[step.relation]) + ']')};
   }
 
   [[nodiscard]] std::string row_of(const std::vector<Term>& terms) const {
-    return terms.empty() ? "[0]" : '[' + joined(terms, ", ", [&](const Term& term) { return values_.cell(term); }) + ']';
+    return terms.empty() ? "[0]"
+                         : '[' + joined(terms, ", ", [&](const Term& term) { return values_.cell(term); }) + ']';
   }
   [[nodiscard]] std::string key_of(const Literal& step) const {
     return '[' + joined(step.key, ", ", [&](std::uint32_t column) { return values_.cell(step.terms[column]); }) + ']';
@@ -117,17 +128,22 @@ class KernelWriter {
       body_.line(define(step.terms[0], values_.cell(step.terms[1])));
       values_.failures[step.terms[0].value] = flag;
     } else {
-      const std::string holds = !step.reads_relation() ? values_.comparison(step) : (step.kind == Literal::Negation ? "!" : "") + has_any(step);
+      const std::string holds = !step.reads_relation() ? values_.comparison(step)
+                                                       : (step.kind == Literal::Negation ? "!" : "") + has_any(step);
       body_.open("if " + (flag.empty() ? "" : flag + " || ") + holds);
     }
   }
 
   std::string has_any(const Literal& atom) {
     if (atom.key.empty()) return "(size_of(" + extent(atom.relation) + ") != 0)";
-    if (!uses_index(atom)) return "has_row(" + joined({extent(atom.relation), set(atom.relation), row_of(atom.terms)}) + ')';
+    if (!uses_index(atom))
+      return "has_row(" + joined({extent(atom.relation), set(atom.relation), row_of(atom.terms)}) + ')';
     const auto [buckets, entries] = index(atom);
-    const auto same = [&](std::uint32_t column) { return "entry[" + std::to_string(column) + "] == " + values_.cell(atom.terms[column]); };
-    return "any_entry<|entry| (" + joined(atom.key, " && ", same) + ")>(" + joined({buckets, entries, key_of(atom)}) + ')';
+    const auto same = [&](std::uint32_t column) {
+      return "entry[" + std::to_string(column) + "] == " + values_.cell(atom.terms[column]);
+    };
+    return "any_entry<|entry| (" + joined(atom.key, " && ", same) + ")>(" + joined({buckets, entries, key_of(atom)}) +
+           ')';
   }
 
   /// The outermost is a `spread`, so that a key with many rows gets many threads.
@@ -157,7 +173,8 @@ class KernelWriter {
       reductions.push_back(variable + ": " + type + " by " + way);
       totals.passing_on += (totals.passing_on.empty() ? "" : " ") + outer + " = " + variable + ';';
     };
-    reduce(totals.value, gyre_type(totals.aggregate.terms[0].type), totals.is_found.empty() ? "add" : totals.aggregate.name);
+    reduce(totals.value, gyre_type(totals.aggregate.terms[0].type),
+           totals.is_found.empty() ? "add" : totals.aggregate.name);
     reduce(totals.is_found, "bool", "or");
     reduce(totals.has_failed, "bool", "or");
     totals.spread_depth = body_.depth;
@@ -169,8 +186,9 @@ class KernelWriter {
     const bool adds = step.name == "count" || step.name == "sum";
     const Totals own{step, namer_("total"), adds ? "" : namer_("is_found"), may_fail(step) ? namer_("has_failed") : ""};
     const std::string type = gyre_type(result.type);
-    const std::string start = adds ? "0" : result.type == ColumnType::Float ? (step.name == "min" ? "f32.INF" : "-f32.INF")
-                                                                            : type + (step.name == "min" ? ".MAX" : ".MIN");
+    const std::string start = adds                               ? "0"
+                              : result.type == ColumnType::Float ? (step.name == "min" ? "f32.INF" : "-f32.INF")
+                                                                 : type + (step.name == "min" ? ".MAX" : ".MIN");
     body_.line("var " + own.value + ": " + type + " = " + start + ';');
     for (const std::string& flag : {own.is_found, own.has_failed}) {
       if (!flag.empty()) body_.line("var " + flag + " = false;");
@@ -226,7 +244,8 @@ class KernelWriter {
 
 }  // namespace
 
-std::vector<std::string> write_kernel(Code& code, const Program& program, const Names& names, const Join& join, const std::string& name) {
+std::vector<std::string> write_kernel(Code& code, const Program& program, const Names& names, const Join& join,
+                                      const std::string& name) {
   return KernelWriter(program, names, join).write(code, name);
 }
 

@@ -1,5 +1,5 @@
-// After the driver, whatever only tests or defines goes as soon as it can, and then the atom that should give the fewest
-// rows. What may divide by zero goes last, so that the other literals have had their say.
+// After the driver, whatever only tests or defines goes as soon as it can, and then the atom that should give the
+// fewest rows. What may divide by zero goes last, so that the other literals have had their say.
 #include "datalog/order.hpp"
 
 #include <algorithm>
@@ -22,7 +22,8 @@ class Orderer {
   Orderer(std::vector<Literal> body, std::span<const double> sizes, Bound bound, bool counts)
       : left_(std::move(body)), sizes_(sizes), bound_(std::move(bound)), of_atoms_(bound_.size()), counts_(counts) {
     for (const Literal& literal : left_) {
-      if (literal.kind == Literal::Atom) for_each_variable(literal, [&](std::uint32_t variable) { of_atoms_[variable] = true; });
+      if (literal.kind == Literal::Atom)
+        for_each_variable(literal, [&](std::uint32_t variable) { of_atoms_[variable] = true; });
     }
   }
 
@@ -33,7 +34,9 @@ class Orderer {
   }
 
   void finish() {
-    while (!left_.empty()) take(static_cast<std::size_t>(std::ranges::min_element(left_, {}, [&](const Literal& literal) { return delay(literal); }) - left_.begin()));
+    while (!left_.empty())
+      take(static_cast<std::size_t>(
+          std::ranges::min_element(left_, {}, [&](const Literal& literal) { return delay(literal); }) - left_.begin()));
   }
 
   std::vector<Literal> steps;
@@ -51,12 +54,14 @@ class Orderer {
   }
 
   [[nodiscard]] bool scans(const Literal& literal) const {
-    return literal.kind == Literal::Atom && (!is_known(literal, bound_) || (counts_ && key_of(literal).size() < literal.terms.size()));
+    return literal.kind == Literal::Atom &&
+           (!is_known(literal, bound_) || (counts_ && key_of(literal).size() < literal.terms.size()));
   }
 
   /// As if each column narrowed the relation equally.
   [[nodiscard]] double rows_of(const Literal& atom) const {
-    return std::pow(sizes_[atom.relation], 1 - static_cast<double>(key_of(atom).size()) / static_cast<double>(atom.terms.size()));
+    return std::pow(sizes_[atom.relation],
+                    1 - static_cast<double>(key_of(atom).size()) / static_cast<double>(atom.terms.size()));
   }
 
   [[nodiscard]] std::optional<std::size_t> side_to_define(const Literal& literal) const {
@@ -102,7 +107,9 @@ class Orderer {
 }  // namespace
 
 std::optional<std::size_t> defined_side(const Literal& literal, const Bound& bound) {
-  const auto is_free = [&](const Term& term) { return term.kind == Term::Variable && !term.is_result && !bound[term.value]; };
+  const auto is_free = [&](const Term& term) {
+    return term.kind == Term::Variable && !term.is_result && !bound[term.value];
+  };
   if (literal.kind == Literal::Aggregate) {
     const bool is_ready = std::ranges::all_of(literal.outer, [&](std::uint32_t variable) { return bound[variable]; });
     return is_ready ? std::optional<std::size_t>(0) : std::nullopt;
@@ -119,7 +126,9 @@ bool is_division(const Term& term) {
          (term.parts[1].kind != Term::Constant || term.parts[1].value == 0);
 }
 
-bool may_fail(const Literal& literal) { return std::ranges::any_of(literal.terms, may_divide) || std::ranges::any_of(literal.body, may_fail); }
+bool may_fail(const Literal& literal) {
+  return std::ranges::any_of(literal.terms, may_divide) || std::ranges::any_of(literal.body, may_fail);
+}
 
 std::vector<Literal> ordered(const Rule& rule, std::span<const double> sizes, std::optional<std::size_t> driver) {
   const Bound none(rule.variables.size());

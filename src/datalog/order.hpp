@@ -20,8 +20,9 @@ using Bound = std::vector<bool>;
 [[nodiscard]] bool may_fail(const Literal& literal);
 
 /// The rule's body in order, with the `action` and `key` of each literal. A first one that is a Scan with no key is the
-/// *driver*, whose rows are shared among the threads. That is the atom `driver`, if one is named. `sizes` has a guess at
-/// each relation's number of tuples.
-[[nodiscard]] std::vector<Literal> ordered(const Rule& rule, std::span<const double> sizes, std::optional<std::size_t> driver);
+/// *driver*, whose rows are shared among the threads. That is the atom `driver`, if one is named. `sizes` has a guess
+/// at each relation's number of tuples.
+[[nodiscard]] std::vector<Literal> ordered(const Rule& rule, std::span<const double> sizes,
+                                           std::optional<std::size_t> driver);
 
 }  // namespace gyre::datalog

@@ -11,7 +11,8 @@ namespace {
 std::optional<std::uint64_t> span_of_constants(const Rule& rule) {
   std::set<std::uint32_t> copied;
   for (const Literal& literal : rule.body) {
-    if (literal.kind == Literal::Atom) for_each_variable(literal, [&](std::uint32_t variable) { copied.insert(variable); });
+    if (literal.kind == Literal::Atom)
+      for_each_variable(literal, [&](std::uint32_t variable) { copied.insert(variable); });
   }
   std::uint64_t span = 1;
   for (const Term& term : rule.head.terms) {
@@ -27,7 +28,11 @@ std::optional<std::uint64_t> span_of_constants(const Rule& rule) {
 class PipelineWriter {
  public:
   PipelineWriter(const Program& program, const Plan& plan, bool counts_tuples)
-      : program_(program), plan_(plan), counts_tuples_(counts_tuples), spans_(program.relations.size()), rooms_(program.relations.size()) {
+      : program_(program),
+        plan_(plan),
+        counts_tuples_(counts_tuples),
+        spans_(program.relations.size()),
+        rooms_(program.relations.size()) {
     for (const Relation& relation : program.relations) {
       const auto named = [&](const char* ending) { return names_.namer(relation.name + ending); };
       names_.relations.push_back({named(""), named("_set"), named("_rows"), named("_tally")});
@@ -53,15 +58,22 @@ class PipelineWriter {
     if (made_.takes_ranks) parameters_.insert(parameters_.begin() + 1, "ranks: [u32]");
     made_.code.origin = {};
     made_.code.line("");
-    made_.code.line("// `board` shows the stratum, the round and each relation's size. The rows that are given include the program's facts.");
-    made_.code.line("pipeline fixpoint(" + joined(parameters_) + ')' + (results.empty() ? "" : " -> (" + joined(results) + ')') + " {");
+    made_.code.line(
+        "// `board` shows the stratum, the round and each relation's size. The rows that are given include the "
+        "program's facts.");
+    made_.code.line("pipeline fixpoint(" + joined(parameters_) + ')' +
+                    (results.empty() ? "" : " -> (" + joined(results) + ')') + " {");
     made_.code.append(body_);
     return std::move(made_);
   }
 
  private:
-  void post(std::size_t cell, const std::string& value) { body_.line("atomic_store(board[" + std::to_string(cell) + "], " + value + ");"); }
-  void post_size(std::uint32_t relation) { post(board::sizes + relation, "size_of(" + names_.relations[relation].extent + ')'); }
+  void post(std::size_t cell, const std::string& value) {
+    body_.line("atomic_store(board[" + std::to_string(cell) + "], " + value + ");");
+  }
+  void post_size(std::uint32_t relation) {
+    post(board::sizes + relation, "size_of(" + names_.relations[relation].extent + ')');
+  }
 
   std::string for_each_of(const Stratum& own, std::string_view separator, const auto& spell) const {
     return joined(own.relations, separator, [&](std::uint32_t relation) { return spell(names_.relations[relation]); });
@@ -90,37 +102,46 @@ class PipelineWriter {
     const RelationNames& own = names_.relations[number];
     const bool is_given = !relation.inputs.empty() || !program_.facts[number].empty();
     const std::string given = is_given ? names_.namer(relation.name + "_given") : "";
-    const std::string& room = rooms_[number] = !is_given ? "LEAST_ROOM" : "len(" + given + (grows ? ") + LEAST_ROOM" : ")");
+    const std::string& room = rooms_[number] =
+        !is_given ? "LEAST_ROOM" : "len(" + given + (grows ? ") + LEAST_ROOM" : ")");
     body_.origin.relation = number;
     body_.line("var " + own.rows + ": [" + row_type(relation) + "; " + room + "] = uninit;");
     body_.line("var " + own.set + ": [" + set_type(relation) + "; 2 * (" + room + ") + 8];");
     body_.line("var " + own.tally + ": [u64; TALLY_CELLS];");
-    if (!is_given) return body_.line("var " + own.extent + " = Extent { from: 0, to: 0, room: LEAST_ROOM, dropped: 0, span: 0 };");
+    if (!is_given)
+      return body_.line("var " + own.extent + " = Extent { from: 0, to: 0, room: LEAST_ROOM, dropped: 0, span: 0 };");
     made_.given.push_back(number);
     parameters_.push_back(given + ": [" + row_type(relation) + ']');
     const std::string loaded = grows ? names_.namer(relation.name + "_at_first") : own.extent;
     spans_[number] = names_.namer(relation.name + "_span");
-    body_.line("let (" + loaded + ", " + spans_[number] + ") = given_relation(" + joined({given, own.set, own.rows, own.tally}) + ");");
+    body_.line("let (" + loaded + ", " + spans_[number] + ") = given_relation(" +
+               joined({given, own.set, own.rows, own.tally}) + ");");
     if (grows) body_.line("var " + own.extent + " = " + loaded + ';');
   }
 
   void declare(const Index& index, bool grows) {
     const Relation& relation = program_.relations[index.relation];
-    const std::string name = relation.name + "_by_" + joined(index.key, "_", [&](std::uint32_t column) { return relation.columns[column].name; });
+    const std::string name = relation.name + "_by_" + joined(index.key, "_", [&](std::uint32_t column) {
+                               return relation.columns[column].name;
+                             });
     const IndexNames& own = names_.indexes[index] = {names_.namer(name), names_.namer(name + "_entries")};
     const std::string& room = rooms_[index.relation];
     body_.origin.relation = index.relation;
     body_.line("var " + own.buckets + ": [Bucket; " + room + " + 2];");
-    body_.line("var " + own.entries + ": [" + row_type(relation) + "; " + (grows ? "4 * (" + room + " + 1)" : room + " + 1") + "] = uninit;");
+    body_.line("var " + own.entries + ": [" + row_type(relation) + "; " +
+               (grows ? "4 * (" + room + " + 1)" : room + " + 1") + "] = uninit;");
   }
 
   void extend(const Index& index, bool grows) {
     const RelationNames& relation = names_.relations[index.relation];
     const IndexNames& own = names_.indexes.at(index);
-    const std::string key = joined(index.key, ", ", [](std::uint32_t column) { return "entry[" + std::to_string(column) + ']'; });
+    const std::string key =
+        joined(index.key, ", ", [](std::uint32_t column) { return "entry[" + std::to_string(column) + ']'; });
     body_.origin.relation = index.relation;
     body_.line("extend_index<|entry| [" + key + "], " + (grows ? "true>(" : "false>(") +
-               joined({relation.rows + "[.." + relation.extent + ".to]", grows ? relation.extent + ".from" : "0", own.buckets, own.entries}) + ");");
+               joined({relation.rows + "[.." + relation.extent + ".to]", grows ? relation.extent + ".from" : "0",
+                       own.buckets, own.entries}) +
+               ");");
   }
 
   /// Gives the stratum's relations a span: a number that none of their cells will reach.
@@ -138,7 +159,8 @@ class PipelineWriter {
     spans.erase("");
     const std::string name = names_.namer(program_.relations[own.relations[0]].name + "_span");
     body_.line("var " + name + ": u64 = " + (constant == no_span ? "NO_SPAN" : std::to_string(constant)) + ';');
-    for (const std::string& span : constant == no_span ? std::set<std::string>() : spans) body_.line(name + " = max(" + joined({name, span}) + ");");
+    for (const std::string& span : constant == no_span ? std::set<std::string>() : spans)
+      body_.line(name + " = max(" + joined({name, span}) + ");");
     for (const std::uint32_t relation : own.relations) spans_[relation] = name;
   }
 
@@ -149,10 +171,12 @@ class PipelineWriter {
     for (const std::uint32_t relation : own.relations) {
       const RelationNames& names = names_.relations[relation];
       body_.origin.relation = relation;
-      body_.line(names.extent + " = make_space<KEEPS = " + (plan_.keeps_rows[relation] || !own.is_recursive ? "true>(" : "false>(") +
+      body_.line(names.extent +
+                 " = make_space<KEEPS = " + (plan_.keeps_rows[relation] || !own.is_recursive ? "true>(" : "false>(") +
                  joined({names.extent, spans_[relation], names.set, names.rows, names.tally}) + ");");
     }
-    const std::string is_full = for_each_of(own, " | ", [](const RelationNames& names) { return "is_full(" + names.tally + ')'; });
+    const std::string is_full =
+        for_each_of(own, " | ", [](const RelationNames& names) { return "is_full(" + names.tally + ')'; });
     if (!own.growing_indexes.empty()) {
       body_.open("if !repeats");
       for (const Index& index : own.growing_indexes) extend(index, true);
@@ -168,7 +192,9 @@ class PipelineWriter {
     }
     body_.line("round += 1;");
     post(board::round, "round");
-    const auto has_no_news = [](const RelationNames& names) { return names.extent + ".from == " + names.extent + ".to"; };
+    const auto has_no_news = [](const RelationNames& names) {
+      return names.extent + ".from == " + names.extent + ".to";
+    };
     body_.line(own.is_recursive ? "if " + for_each_of(own, " && ", has_no_news) + " { break; }" : "break;");
     body_.close();
   }
@@ -181,13 +207,17 @@ class PipelineWriter {
     made_.kernel_rules[name] = join.rule;
 
     const std::string news = join.news ? names_.relations[*join.news].extent : "";
-    const std::string condition = !is_in_recursion || join.drives_by_news ? "" : join.news ? news + ".from < " + news + ".to" : "round == 0";
+    const std::string condition = !is_in_recursion || join.drives_by_news ? ""
+                                  : join.news                             ? news + ".from < " + news + ".to"
+                                                                          : "round == 0";
     const std::string rows = names_.relations[head.relation].tally + "[TALLY_ROWS]";
     body_.origin = {join.rule, head.relation};
     if (!condition.empty()) body_.open("if " + condition);
     if (counts_tuples_) body_.line("let before = " + rows + ';');
     body_.line(name + '(' + joined(arguments) + ");");
-    if (counts_tuples_) body_.line("board[" + std::to_string(board::sizes + program_.relations.size() + join.rule) + "] += " + rows + " - before;");
+    if (counts_tuples_)
+      body_.line("board[" + std::to_string(board::sizes + program_.relations.size() + join.rule) + "] += " + rows +
+                 " - before;");
     if (!condition.empty()) body_.close();
     body_.origin.rule.reset();
   }
@@ -205,6 +235,8 @@ class PipelineWriter {
 
 }  // namespace
 
-Generated generate(const Program& program, const Plan& plan, bool counts_tuples) { return PipelineWriter(program, plan, counts_tuples).run(); }
+Generated generate(const Program& program, const Plan& plan, bool counts_tuples) {
+  return PipelineWriter(program, plan, counts_tuples).run();
+}
 
 }  // namespace gyre::datalog

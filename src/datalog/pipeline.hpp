@@ -15,7 +15,7 @@ struct Generated {
   Code code;
   bool takes_ranks = false;
   std::vector<std::uint32_t> given;
-  std::map<std::uint32_t, std::string> results;   ///< By relation.
+  std::map<std::uint32_t, std::string> results;     ///< By relation.
   std::map<std::string, std::size_t> kernel_rules;  ///< The rule that each kernel is of.
 };
 

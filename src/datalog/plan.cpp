@@ -11,14 +11,17 @@ namespace {
 void add_joins(Stratum& stratum, const Program& program, std::size_t number, const Strata& strata, Guesses& guesses) {
   const Rule& rule = program.rules[number];
   const auto is_recursive = [&](const Literal& literal) {
-    return literal.kind == Literal::Atom && strata.stratum_of[literal.relation] == strata.stratum_of[rule.head.relation];
+    return literal.kind == Literal::Atom &&
+           strata.stratum_of[literal.relation] == strata.stratum_of[rule.head.relation];
   };
-  if (std::ranges::none_of(rule.body, is_recursive)) stratum.joins.push_back({number, guesses.order(rule, is_recursive, {})});
+  if (std::ranges::none_of(rule.body, is_recursive))
+    stratum.joins.push_back({number, guesses.order(rule, is_recursive, {})});
   for (std::size_t i = 0; i < rule.body.size(); ++i) {
     const Literal& atom = rule.body[i];
     if (!is_recursive(atom)) continue;
     const bool drives = std::ranges::any_of(atom.terms, [](const Term& term) { return term.kind != Term::Wildcard; });
-    stratum.joins.push_back({number, guesses.order(rule, is_recursive, drives ? std::optional(i) : std::nullopt), atom.relation, drives});
+    stratum.joins.push_back(
+        {number, guesses.order(rule, is_recursive, drives ? std::optional(i) : std::nullopt), atom.relation, drives});
     stratum.is_recursive = true;
   }
 }
@@ -27,10 +30,16 @@ std::string columns_of(const Program& program, std::uint32_t relation, const std
   return joined(key, ", ", [&](std::uint32_t column) { return program.relations[relation].columns[column].name; });
 }
 
-void explain_steps(std::string& text, const Program& program, const std::vector<Literal>& steps, bool has_news, const std::string& indent) {
+void explain_steps(std::string& text, const Program& program, const std::vector<Literal>& steps, bool has_news,
+                   const std::string& indent) {
   for (const Literal& step : steps) {
     const bool is_news = std::exchange(has_news, false);
-    text += indent + (is_news ? "each new " : step.action == Literal::Scan ? "each " : step.action == Literal::Define ? "let " : "if ") + spelled(step);
+    text += indent +
+            (is_news                          ? "each new "
+             : step.action == Literal::Scan   ? "each "
+             : step.action == Literal::Define ? "let "
+                                              : "if ") +
+            spelled(step);
     text += uses_index(step) ? ", by the index on " + columns_of(program, step.relation, step.key) + '\n' : "\n";
     explain_steps(text, program, step.body, false, indent + "  ");
   }
@@ -71,8 +80,12 @@ Plan plan(Program& program) {
 std::string explained(const Program& program, const Plan& plan) {
   std::string text;
   for (std::size_t number = 0; const Stratum& stratum : plan.strata) {
-    text += "stratum " + std::to_string(++number) + (stratum.joins.empty() ? ", given: " : stratum.is_recursive ? ", until nothing is new: " : ", once: ");
-    text += joined(stratum.relations, ", ", [&](std::uint32_t relation) { return program.relations[relation].name; }) + '\n';
+    text += "stratum " + std::to_string(++number) +
+            (stratum.joins.empty()  ? ", given: "
+             : stratum.is_recursive ? ", until nothing is new: "
+                                    : ", once: ");
+    text += joined(stratum.relations, ", ", [&](std::uint32_t relation) { return program.relations[relation].name; }) +
+            '\n';
     for (std::size_t last = program.rules.size(); const Join& join : stratum.joins) {
       const Rule& rule = program.rules[join.rule];
       if (std::exchange(last, join.rule) == join.rule) {

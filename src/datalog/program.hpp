@@ -25,7 +25,7 @@ struct Term {
   std::vector<Literal> body{};  ///< Of an aggregate.
   ColumnType type = ColumnType::Number;
   std::uint32_t value = 0;  ///< The number of a variable in its rule, or a constant's cell.
-  bool is_result = false;  ///< Of a variable: that only its aggregate can give it a value.
+  bool is_result = false;   ///< Of a variable: that only its aggregate can give it a value.
 };
 
 struct Literal {

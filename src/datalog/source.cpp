@@ -34,7 +34,8 @@ void Source::refuse(std::size_t at, const std::string& what, std::string remedy)
 }
 
 void Source::require_at_most(std::size_t limit, std::size_t count, std::size_t at, const char* what) const {
-  if (count > limit) fail(ErrorKind::Limit, at, "more than " + std::to_string(limit) + ' ' + what, "split this into parts");
+  if (count > limit)
+    fail(ErrorKind::Limit, at, "more than " + std::to_string(limit) + ' ' + what, "split this into parts");
 }
 
 std::string shown(std::string_view text) {

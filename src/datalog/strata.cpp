@@ -44,7 +44,8 @@ class StratumFinder {
   }
 
   void close(std::uint32_t position) {
-    for (const std::uint32_t member : std::span(open_).subspan(position)) strata_.stratum_of[member] = static_cast<std::uint32_t>(strata_.members.size());
+    for (const std::uint32_t member : std::span(open_).subspan(position))
+      strata_.stratum_of[member] = static_cast<std::uint32_t>(strata_.members.size());
     std::ranges::sort(strata_.members.emplace_back(open_.begin() + position, open_.end()));
     open_.resize(position);
   }
@@ -93,8 +94,10 @@ Strata::Strata(const Program& program) : stratum_of(program.relations.size(), un
     const auto require_earlier = [&](const Literal& literal, const char* how) {
       if (!literal.reads_relation() || stratum_of[literal.relation] != stratum_of[rule.head.relation]) return;
       program.source.fail(ErrorKind::Type, literal.at,
-          shown(literal.name) + " is " + how + " within a cycle: " + rule.head.name + " -> " + way_between(program, reads, literal.relation, rule.head.relation),
-          "each there depends on the next; break the cycle, so that " + shown(literal.name) + " is complete before this rule runs");
+                          shown(literal.name) + " is " + how + " within a cycle: " + rule.head.name + " -> " +
+                              way_between(program, reads, literal.relation, rule.head.relation),
+                          "each there depends on the next; break the cycle, so that " + shown(literal.name) +
+                              " is complete before this rule runs");
     };
     for (const Literal& literal : rule.body) {
       if (literal.kind == Literal::Negation) require_earlier(literal, "negated");

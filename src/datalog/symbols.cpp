@@ -62,6 +62,8 @@ void append_cell(std::string& text, std::uint32_t cell, ColumnType type, const S
   }
 }
 
-std::string name_of(ColumnType type) { return std::array{"number", "unsigned", "float", "symbol"}[static_cast<std::size_t>(type)]; }
+std::string name_of(ColumnType type) {
+  return std::array{"number", "unsigned", "float", "symbol"}[static_cast<std::size_t>(type)];
+}
 
 }  // namespace gyre::datalog

@@ -8,13 +8,16 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array directives{".decl"sv, ".type"sv, ".input"sv, ".output"sv, ".printsize"sv, ".plan"sv, ".symbol_type"sv,
-    ".number_type"sv, ".comp"sv, ".init"sv, ".override"sv, ".functor"sv, ".pragma"sv, ".limitsize"sv, ".include"sv, ".once"sv,
-    ".lattice"sv};
+constexpr std::array directives{".decl"sv,     ".type"sv,        ".input"sv,       ".output"sv,    ".printsize"sv,
+                                ".plan"sv,     ".symbol_type"sv, ".number_type"sv, ".comp"sv,      ".init"sv,
+                                ".override"sv, ".functor"sv,     ".pragma"sv,      ".limitsize"sv, ".include"sv,
+                                ".once"sv,     ".lattice"sv};
 constexpr std::array long_marks{":-"sv, "<:"sv, "<="sv, ">="sv, "!="sv};
 
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
-bool is_in_name(char byte) { return is_digit(byte) || byte == '_' || byte == '?' || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'); }
+bool is_in_name(char byte) {
+  return is_digit(byte) || byte == '_' || byte == '?' || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
+}
 
 std::size_t end_of_name(const std::string& text, std::size_t at) {
   while (is_in_name(text[at])) ++at;
@@ -28,7 +31,8 @@ std::size_t after_blanks(const Source& source, std::size_t at) {
       at = text.find_first_of("\r\n", at);
     } else if (text[at + 1] == '*') {
       const std::size_t end = text.find("*/", at + 2);
-      if (end == std::string::npos) source.fail(ErrorKind::Syntax, at, "this comment is never closed", "end it with `*/`");
+      if (end == std::string::npos)
+        source.fail(ErrorKind::Syntax, at, "this comment is never closed", "end it with `*/`");
       at = end + 2;
     } else {
       break;
@@ -39,7 +43,9 @@ std::size_t after_blanks(const Source& source, std::size_t at) {
 
 Token token_at(const Source& source, std::size_t at) {
   const std::string& text = source.text;
-  const auto ending = [&](Token::Kind kind, std::size_t end) { return Token{kind, std::string_view(text).substr(at, end - at), at}; };
+  const auto ending = [&](Token::Kind kind, std::size_t end) {
+    return Token{kind, std::string_view(text).substr(at, end - at), at};
+  };
   if (at == text.size()) return ending(Token::End, at);
   if (is_in_name(text[at])) {
     std::size_t end = end_of_name(text, at);
@@ -118,7 +124,8 @@ const Token& Tokens::expect_name(const std::string& what, const std::string& rem
 }
 
 void Tokens::fail_expecting(const std::string& what, const std::string& remedy) const {
-  source.fail(ErrorKind::Syntax, peek().at, "expected " + what + ", found " + (peek().kind == Token::End ? "the end" : shown(peek().text)), remedy);
+  source.fail(ErrorKind::Syntax, peek().at,
+              "expected " + what + ", found " + (peek().kind == Token::End ? "the end" : shown(peek().text)), remedy);
 }
 
 std::string unquoted(std::string_view written) {

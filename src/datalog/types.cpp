@@ -12,7 +12,9 @@ class Typer {
 
   void run(Rule& rule) {
     std::vector<Literal*> open;
-    for_each_literal(rule.body, [&](Literal& literal) { literal.reads_relation() ? fit_columns(literal) : open.push_back(&literal); });
+    for_each_literal(rule.body, [&](Literal& literal) {
+      literal.reads_relation() ? fit_columns(literal) : open.push_back(&literal);
+    });
     // The head comes as late as it can, so that it is what an error blames.
     settle(open);
     fit_columns(rule.head);
@@ -38,7 +40,8 @@ class Typer {
       if (term.kind == Term::String) return ColumnType::Symbol;
       if (term.kind == Term::Digits && term.text.find('.') != std::string::npos) return ColumnType::Float;
       if (term.kind == Term::Digits && term.text.ends_with('u')) return ColumnType::Unsigned;
-      if (const std::optional<ColumnType> type = term.kind == Term::Variable ? types_[term.value] : known(term.parts)) return type;
+      if (const std::optional<ColumnType> type = term.kind == Term::Variable ? types_[term.value] : known(term.parts))
+        return type;
     }
     return std::nullopt;
   }
@@ -52,8 +55,10 @@ class Typer {
 
   void fit_all(Literal& literal, ColumnType type) {
     if (literal.kind == Literal::Aggregate && type == ColumnType::Symbol)
-      program_.source.fail(ErrorKind::Type, literal.at, shown(literal.name) + " takes and gives numbers, not symbols", "use a column of numbers");
-    for (Term& term : literal.terms) fit(term, type, [&] { return literal.kind == Literal::Aggregate ? "its result" : "the other side"; });
+      program_.source.fail(ErrorKind::Type, literal.at, shown(literal.name) + " takes and gives numbers, not symbols",
+                           "use a column of numbers");
+    for (Term& term : literal.terms)
+      fit(term, type, [&] { return literal.kind == Literal::Aggregate ? "its result" : "the other side"; });
   }
 
   /// `wanting` says what has that type.

@@ -4,10 +4,14 @@
 
 namespace gyre::datalog {
 
-std::string gyre_type(ColumnType type) { return type == ColumnType::Number ? "i32" : type == ColumnType::Float ? "f32" : "u32"; }
+std::string gyre_type(ColumnType type) {
+  return type == ColumnType::Number ? "i32" : type == ColumnType::Float ? "f32" : "u32";
+}
 
 std::string as_cell(const std::string& typed, ColumnType type) {
-  return type == ColumnType::Number ? "u32(" + typed + ')' : type == ColumnType::Float ? "bitcast<u32>(" + typed + ')' : typed;
+  return type == ColumnType::Number  ? "u32(" + typed + ')'
+         : type == ColumnType::Float ? "bitcast<u32>(" + typed + ')'
+                                     : typed;
 }
 
 std::string Values::cell(const Term& term) const {
@@ -19,7 +23,8 @@ std::string Values::typed(const Term& term) const {
   if (term.kind == Term::Apply) return applied(term);
   if (term.type == ColumnType::Float) return "bitcast<f32>(" + cell(term) + ')';
   if (term.kind == Term::Variable) return term.type == ColumnType::Number ? "i32(" + cell(term) + ')' : cell(term);
-  return term.type == ColumnType::Number ? "i32(" + std::to_string(static_cast<std::int32_t>(term.value)) + ')' : "u32(" + cell(term) + ')';
+  return term.type == ColumnType::Number ? "i32(" + std::to_string(static_cast<std::int32_t>(term.value)) + ')'
+                                         : "u32(" + cell(term) + ')';
 }
 
 std::string Values::applied(const Term& term) const {
@@ -28,7 +33,9 @@ std::string Values::applied(const Term& term) const {
   std::string a = typed(term.parts[0]);
   if (word == "min" || word == "max") {
     if (term.type == ColumnType::Symbol) use_ranks_();
-    const std::string call = term.type != ColumnType::Symbol ? word + '(' : word == "min" ? "first_by(ranks, " : "last_by(ranks, ";
+    const std::string call = term.type != ColumnType::Symbol ? word + '('
+                             : word == "min"                 ? "first_by(ranks, "
+                                                             : "last_by(ranks, ";
     for (const Term& part : std::span(term.parts).subspan(1)) a.insert(0, call).append(", ").append(typed(part)) += ')';
     return a;
   }
@@ -39,7 +46,8 @@ std::string Values::applied(const Term& term) const {
   if (is_division(term)) return (word == "/" ? "quotient(" : "remainder(") + a + ", " + b + ')';
   if (word == "^") return (term.type == ColumnType::Float ? "pow(" : "power(") + a + ", " + b + ')';
   if (word == "bshru") return type + "(u32(" + a + ") >> " + b + ')';
-  static const std::map<std::string, std::string> marks{{"or", "|"}, {"xor", "^"}, {"and", "&"}, {"shl", "<<"}, {"shr", ">>"}};
+  static const std::map<std::string, std::string> marks{
+      {"or", "|"}, {"xor", "^"}, {"and", "&"}, {"shl", "<<"}, {"shr", ">>"}};
   const std::string mark = ' ' + (word.size() == 1 ? word : marks.at(word.substr(1))) + ' ';
   return word[0] == 'l' ? type + "((" + a + " != 0)" + mark + '(' + b + " != 0))" : '(' + a + mark + b + ')';
 }
@@ -47,7 +55,8 @@ std::string Values::applied(const Term& term) const {
 std::string Values::comparison(const Literal& literal) const {
   const ColumnType type = literal.terms[0].type;
   const bool is_equality = literal.name == "=" || literal.name == "is";
-  const bool compares_cells = literal.name == "is" || (type != ColumnType::Float && (is_equality || literal.name == "!="));
+  const bool compares_cells =
+      literal.name == "is" || (type != ColumnType::Float && (is_equality || literal.name == "!="));
   return joined(literal.terms, is_equality ? " == " : ' ' + literal.name + ' ', [&](const Term& term) {
     if (compares_cells) return cell(term);
     if (type != ColumnType::Symbol) return typed(term);

@@ -9,8 +9,10 @@ namespace gyre::datalog {
 /// Writes a rule's terms as Gyre expressions. Each variable holds a cell.
 class Values {
  public:
-  /// `use_ranks` is called when an expression needs the parameter `ranks`, which has each symbol's place in their order.
-  Values(std::size_t variables, std::function<void()> use_ranks) : names(variables), failures(variables), use_ranks_(std::move(use_ranks)) {}
+  /// `use_ranks` is called when an expression needs the parameter `ranks`, which has each symbol's place in their
+  /// order.
+  Values(std::size_t variables, std::function<void()> use_ranks)
+      : names(variables), failures(variables), use_ranks_(std::move(use_ranks)) {}
 
   [[nodiscard]] std::string cell(const Term& term) const;
   /// As its own type, which gyre_type() names.

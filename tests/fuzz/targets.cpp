@@ -205,12 +205,34 @@ void pattern(std::string_view bytes) {
   }
 }
 
+/// A program, and after a zero byte the facts for each of its inputs.
+void rules(std::string_view bytes) {
+  const std::string_view written = bytes.substr(0, bytes.find('\0'));
+  const Datalog program(written);
+  static_cast<void>(program.explain());
+  Facts facts(program);
+  for (const Relation& relation : program.relations()) {
+    for (const RelationFile& file : relation.inputs)
+      facts.add_text(relation.name, bytes.substr(std::min(written.size() + 1, bytes.size())), file);
+  }
+  static const Device device = Device::open({.name = "cpu", .budget = 64U << 20, .threads = 1});
+  try {
+    const Fixpoint found = program.run(device, facts, {.timeout = Seconds(0.05)});
+    for (const Relation& relation : program.relations()) {
+      for (const RelationFile& file : relation.outputs) static_cast<void>(found.text(relation.name, file));
+    }
+  } catch (const Error& error) {
+    require(error.kind != ErrorKind::Fault || error.problem == "this rule divides by zero", error.what());
+    throw;
+  }
+}
+
 using Target = void (*)(std::string_view);
 
 Target chosen_target() {
   const std::map<std::string_view, Target> targets{
-      {"text", text},   {"vyre", vyre_program}, {"built", built_module}, {"npy", npy},        {"table", table},
-      {"graph", graph}, {"archive", archive},   {"cache", cache_entry},  {"pattern", pattern}};
+      {"text", text},   {"vyre", vyre_program}, {"built", built_module}, {"npy", npy},         {"table", table},
+      {"graph", graph}, {"archive", archive},   {"cache", cache_entry},  {"pattern", pattern}, {"datalog", rules}};
   const char* const name = secure_getenv("GYRE_FUZZ_TARGET");
   require(name != nullptr && targets.contains(name), "set GYRE_FUZZ_TARGET to the name of a target");
   return targets.at(name);
