@@ -114,6 +114,22 @@ class Executor {
     execution_.ends_by(runtime::never);
   }
 
+  /// A loop that is interpreted has the host at its side anyway. So the host looks where the scalar code has jumped to,
+  /// and need not launch the steps before that.
+  bool is_passed_over(std::uint32_t at) {
+    if (!is_interpreted_ || host_loops_ == 0 || execution_.items() != 1) return false;
+    if (!knows_resume_point_) {
+      interpreted_ahead_ = 0;
+      watch_interpreter();
+      if (!execution_.ends_by(runtime::never)) return false;
+      knows_resume_point_ = true;
+    }
+    const std::uint32_t point = mailbox(0).resume_at;
+    if (point == 0) return false;
+    const auto resuming = compiled_.plan.resuming_steps.find(point);
+    return resuming != compiled_.plan.resuming_steps.end() && resuming->second != at;
+  }
+
   void wait() {
     watch_interpreter();
     execution_.wait();
@@ -205,6 +221,7 @@ class Executor {
 
   void queue_slice(std::uint32_t at) {
     const Step& step = steps_[at];
+    knows_resume_point_ = false;
     if (choose_interpreter() && step.kind == Step::Graph && !compiled_.interprets_graphs()) {
       if (loop(at + 1, step.end, true)) return;
     }
@@ -300,7 +317,9 @@ class Executor {
       return step.kind >= Step::Repeat || step.kind == Step::Foreign;
     });
     for (std::uint64_t rounds = 1;; rounds = goes_singly ? 1 : std::min(2 * rounds, most_rounds)) {
-      repeat(begin, end, rounds);
+      ++host_loops_;
+      repeat(begin, end, is_interpreted_ && execution_.items() == 1 ? 1 : rounds);
+      --host_loops_;
       wait();
       bool goes_on = false;
       for (std::size_t item = 0; item < execution_.items(); ++item) {
@@ -396,6 +415,7 @@ class Executor {
     }
     for (; times >= copies; times -= copies) {
       if (!keep_pace(count * copies)) return 0;
+      knows_resume_point_ = false;
       slot.chain->queue(stream_.handle());
       meters_.graph_launches += 1;
       if (are_rounds) execution_.count_rounds(copies);
@@ -406,8 +426,10 @@ class Executor {
   void launch_step(std::uint32_t at) {
     thread_local Launch launch;
     const Step& step = steps_[at];
+    if (is_passed_over(at)) return;
     pace_interpreter();
     choose_interpreter();
+    if (step.is_scalar) knows_resume_point_ = false;
     begin_step(step.name, step);
     const std::uint64_t grids = count_grids(step, kernel_of(step), frame_);
     for (std::uint64_t grid = 0; grid < grids && (grid == 0 || keep_pace(lead)); ++grid) {
@@ -441,7 +463,8 @@ class Executor {
   const runtime::Interpreting* interpreting_;
   const InterpretedKernels* bytecode_;  ///< Null when `interpreting_` is.
   bool is_interpreted_ = false;
-  std::size_t interpreted_ahead_ = 0;
+  std::size_t interpreted_ahead_ = 0, host_loops_ = 0;
+  bool knows_resume_point_ = false;  ///< Whether nothing that is queued can change the one in the mailbox.
   std::uint64_t table_ = 0;
   std::optional<std::uint32_t> done_until_;  ///< The step that had paused when this began, until that is reached.
   bool is_resumed_ = false;

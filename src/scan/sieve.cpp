@@ -87,12 +87,12 @@ Sieve::Sieve(const Device& device, std::span<const Rule> rules, std::uint64_t ch
       sort_(device.prepare_lazily(sieve_module()["sort_hits"])) {
   const Filter filter(rules);
   std::vector<DeviceRule> descriptions;
-  std::vector<std::uint8_t> symbols;
+  std::vector<std::array<std::uint8_t, 256>> symbols;
   std::vector<std::uint16_t> tables;
   for (const Rule& rule : rules) {
     const auto width = static_cast<std::uint32_t>(rule.nfa.byte_of.size() + 1);
     descriptions.push_back({rule.first_states, tables.size(), width, rule.exact_length != 0});
-    symbols.insert(symbols.end(), rule.nfa.symbol_of.begin(), rule.nfa.symbol_of.end());
+    symbols.push_back(rule.nfa.symbol_of);
     tables.insert(tables.end(), rule.table.begin(), rule.table.end());
   }
   tables_ = device.upload_all(std::array{HostSpan::of(filter.bits), HostSpan::of(filter.buckets),

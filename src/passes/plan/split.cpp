@@ -345,20 +345,27 @@ class Splitter {
     add_launch(out, std::move(made), must_look ? Gate::All : is_first ? Gate::None : Gate::LaterBlocks);
   }
 
+  /// The scalar kernel that `out` is making will be the next step.
+  void take_up(Outliner& out, Value resume_at, std::uint32_t point) {
+    resume_points::take_up(out, resume_at, point);
+    plan_.resuming_steps[point] = static_cast<std::uint32_t>(plan_.steps.size());
+  }
+
   void marker(Outliner& out, Value resume_at, std::uint32_t at, bool is_first) {
     const std::uint32_t region = marked_region(at);
     const Op op = flat_.ops[at];
     if (flat_.code[region].pauses()) {
       if (op == Op::End) resume_points::jump(out, resume_at, pauses_.at(region));
-      resume_points::take_up(out, resume_at, op == Op::End ? resume_points::after(region) : pauses_.at(region));
+      take_up(out, resume_at, op == Op::End ? resume_points::after(region) : pauses_.at(region));
     } else if (op == Op::If) {
       resume_points::enter_if(out, resume_at, regions_, at, resolve(out, flat_.operands(at)[0], at));
     } else if (op == Op::Else) {
-      resume_points::enter_else(out, resume_at, region);
+      resume_points::jump(out, resume_at, resume_points::after(region));
+      take_up(out, resume_at, resume_points::midway(region));
     } else if (op == Op::End) {
       const bool ends_round = flat_.code[region].op == Op::Loop && !(is_first && at == ended_loop_);
       if (!ends_round || is_continued(region))
-        resume_points::take_up(out, resume_at,
+        take_up(out, resume_at,
                                ends_round ? resume_points::midway(region) : resume_points::after(region));
     }
   }
@@ -412,7 +419,7 @@ class Splitter {
     publish_resume_point(out, resume_at);
     out.end();
     out.function = remove_dead_code(std::move(out.function));
-    if (out.function.size() > out.function.parameter_count()) add_launch(out, {.name = "scalar code"}, Gate::None);
+    if (out.function.size() > out.function.parameter_count()) add_launch(out, {.name = "scalar code", .is_scalar = true}, Gate::None);
   }
 
   static std::size_t count_sets(const Function& function, Value cell) {
