@@ -159,6 +159,8 @@ void add_datalog_options(CLI::App& command, cli::DatalogRequest& request) {
                      "The folder for the outputs, or - for standard output; the default is this one");
   add_device(command, request.device);
   add_tier(command, request.device);
+  command.add_option("-j,--threads", request.device.threads, "Threads of the CPU device; the default is one a core")
+      ->transform([](const std::string& word) { return word == "auto" ? "0" : word; });
   command.add_option("--timeout", request.timeout, "Stop the run after this many seconds")
       ->check(CLI::NonNegativeNumber);
   command.add_option("--memory", request.device.budget, "The most device memory to take, as in 2GiB")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from gyre import _native
+from gyre import _arrays, _native
 from gyre._dtypes import element_of, is_masked
 from gyre._options import refuse
 from gyre.buffer import Buffer
@@ -72,19 +72,29 @@ def _checked_buffer(relation: Declared, given: Buffer) -> _native.Buffer:
     return given._native
 
 
+def _column(relation: Declared, values: Any) -> np.ndarray[Any, Any]:
+    nulls = getattr(values, "null_count", 0)  # A method in Polars.
+    if (nulls() if callable(nulls) else nulls) or is_masked(values):
+        raise ArgumentError(f"`{relation.name}` was given a column with missing values", "drop or fill them")
+    return np.asarray(values)
+
+
 def _columns_of(relation: Declared, given: Any) -> tuple[int, list[Any]]:
     """A frame's columns go by name if it has all the names, and else by position."""
     wanted = [name for name, _ in relation.columns]
     if isinstance(given, np.ndarray) and given.dtype.names:
         given = {name: given[name] for name in given.dtype.names}
-    titles = given if isinstance(given, Mapping) else getattr(given, "column_names", getattr(given, "columns", None))
+    is_dict = isinstance(given, Mapping) and bool(given) and all(isinstance(title, str) for title in given)
+    titles = given if is_dict else getattr(given, "column_names", getattr(given, "columns", None))
     if titles is not None:
         chosen = wanted if set(wanted) <= set(titles) else list(titles)
-        columns = [np.asarray(given[title]) for title in chosen]
+        columns = [_column(relation, given[title]) for title in chosen]
         shapes = {column.shape for column in columns}
         if len(columns) != len(wanted) or len(shapes) != 1 or columns[0].ndim != 1:
             _refuse_shape(relation, f"the columns {reprlib.repr(chosen)}, of shapes {sorted(shapes)}")
         return len(columns[0]), columns
+    if _arrays.is_column(given):
+        given = _column(relation, given)
     if isinstance(given, np.ndarray) and not is_masked(given):
         if given.ndim == 0 or (len(given) and (given.shape[1:] or (1,)) != (len(wanted),)):
             _refuse_shape(relation, f"an array of shape {given.shape}")

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -98,6 +99,9 @@ class Fixpoint:
 
     __getattr__ = __getitem__
 
+    def keys(self) -> list[str]:
+        return list(self)
+
     def __repr__(self) -> str:
         return f"<gyre.Fixpoint of {', '.join(f'{name}: {len(self[name])}' for name in self)}>"
 
@@ -152,7 +156,7 @@ def datalog(
     text: str | os.PathLike[str], *, device: Device | str | None = None, timeout: float | None = None
 ) -> Datalog:
     """Compiles a program in Souffle's language, or the file that a Path names. `timeout` is for each run, in seconds."""
-    if not isinstance(text, str | os.PathLike):
+    if not isinstance(text, str | os.PathLike) or (isinstance(text, str) and re.fullmatch(r"\S+\.dl", text)):
         refuse(text, "the program", "give its text, or a pathlib.Path")
     content, name = (encoded(text), "<datalog>") if isinstance(text, str) else (read_bytes(text), os.fspath(text))
     return Datalog(content, name, as_device(device), as_seconds(timeout))

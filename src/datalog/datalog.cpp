@@ -55,7 +55,17 @@ Error Compiled::translated(const Error& error, std::span<const std::uint64_t> si
     return {error.kind, "this rule divides by zero", "rule that out with a literal such as `y != 0`", place};
   const bool is_too_large_to_index = error.problem.find("too many tuples for an index") != std::string::npos;
   if (error.kind == ErrorKind::Limit)
-    return {error.kind, "this is too large to compile: " + error.problem, "split it into parts", place};
+    return {error.kind, "the Gyre program for this would be too large: " + error.problem,
+            "use fewer relations and rules; run earlier strata as a program of their own", place};
+  if (error.kind == ErrorKind::Timeout) {
+    const auto largest = std::ranges::max_element(sizes.first(declared));
+    const std::string reached = declared == 0 ? ""
+                                              : "; its largest relation, " +
+                                                    shown(program.relations[largest - sizes.begin()].name) + ", had " +
+                                                    several(*largest, "tuple");
+    return {error.kind, "the run passed its time-out" + reached,
+            "allow more time, or check that the rules cannot go on for ever"};
+  }
   if (!origin.relation || sizes.empty() || (error.kind != ErrorKind::OutOfMemory && !is_too_large_to_index))
     return {error.kind, error.problem, error.remedy, place};
   // A relation that the plan added is best known by the rule that it is a part of.
@@ -65,9 +75,9 @@ Error Compiled::translated(const Error& error, std::span<const std::uint64_t> si
   const std::size_t cause = error.problem.find("out of ");
   return {ErrorKind::OutOfMemory,
           shown(program.relations[*origin.relation].name) +
-              (*origin.relation < declared ? "" : ", a join within this rule,") + " could not grow from the " +
-              several(sizes[*origin.relation], "tuple") +
-              " of its last whole round: " + error.problem.substr(cause == std::string::npos ? 0 : cause),
+              (*origin.relation < declared ? "" : ", a join within this rule,") + " could not grow past " +
+              several(sizes[*origin.relation], "tuple") + ": " +
+              error.problem.substr(cause == std::string::npos ? 0 : cause),
           "check that its rules cannot go on for ever, or run with fewer facts or more memory", place};
 }
 
@@ -150,17 +160,7 @@ Fixpoint Datalog::run(const Device& device, const Facts& facts, const DatalogRun
     }
   } catch (const Error& error) {
     const std::vector<std::uint64_t> last = copy_of(*board);
-    if (error.kind != ErrorKind::Timeout) throw compiled_->translated(error, std::span(last).subspan(board::sizes));
-    const std::size_t stratum = std::max<std::uint64_t>(last[board::stratum], 1) - 1;
-    const auto with_size = [&](std::uint32_t relation) {
-      return shown(program.relations[relation].name) + " at " + several(last[board::sizes + relation], "tuple");
-    };
-    throw Error(error.kind,
-                "the run passed its time-out" +
-                    (compiled_->plan.strata.empty()
-                         ? ""
-                         : ", with " + joined(compiled_->plan.strata[stratum].relations, ", ", with_size)),
-                "allow more time, or check that the rules cannot go on for ever");
+    throw compiled_->translated(error, std::span(last).subspan(board::sizes, program.relations.size()));
   }
   found.compiled_ = compiled_;
   found.symbols_ = facts.symbols_;

@@ -9,6 +9,8 @@
 namespace gyre::datalog {
 namespace {
 
+bool is_scan(const Literal& step) { return step.action == Literal::Scan; }
+
 class KernelWriter {
  public:
   KernelWriter(const Program& program, const Names& names, const Join& join)
@@ -25,7 +27,7 @@ class KernelWriter {
   std::vector<std::string> write(Code& code, const std::string& name) {
     std::span<const Literal> steps = join_.steps;
     std::string domain = namer_("once") + " in 1";
-    if (!steps.empty() && steps[0].action == Literal::Scan) {
+    if (!steps.empty() && is_scan(steps[0])) {
       const std::string at = namer_("at");
       const std::string known = extent(steps[0].relation);
       domain = at + " in " + (join_.drives_by_news ? known + ".from.." : "") + known + ".to";
@@ -118,7 +120,7 @@ class KernelWriter {
   }
 
   void write_step(const Literal& step, std::vector<std::string>& flags, Totals* totals) {
-    if (step.action == Literal::Scan) return scan(step, totals);
+    if (is_scan(step)) return scan(step, totals);
     if (step.kind == Literal::Aggregate) return aggregate(step, flags);
     std::vector<std::string> failures;
     for (const Term& term : step.terms) values_.add_failures(term, failures);
@@ -148,21 +150,48 @@ class KernelWriter {
 
   /// The outermost is a `spread`, so that a key with many rows gets many threads.
   void scan(const Literal& atom, Totals* totals) {
-    std::string range;
+    std::vector<std::string> ends{"0"};
     if (uses_index(atom)) {
-      const std::vector<std::string> ends{namer_("first"), namer_("end")};
+      ends = {namer_("first"), namer_("end")};
       body_.line("let (" + joined(ends) + ") = find_bucket(" + index(atom).buckets + ", " + key_of(atom) + ");");
-      range = joined(ends, "..");
     } else {
-      range = "0.." + extent(atom.relation) + ".to";
+      ends.push_back(extent(atom.relation) + ".to");
     }
+    if (totals == nullptr && needs_one_row()) ends = until_head_is_found(ends, uses_index(atom) ? "u32" : "u64");
+    const std::string range = joined(ends, "..");
     const std::string at = namer_("at");
     if (std::exchange(is_in_spread_, true)) {
       body_.open("for " + at + " in " + range);
     } else {
       body_.open("spread " + at + " in " + range + (totals != nullptr ? as_reductions(*totals) : ""));
     }
+    // A round that is out of room will be repeated, so it should not first go through a product.
+    if (totals == nullptr &&
+        (atom.key.empty() || std::any_of(&atom + 1, join_.steps.data() + join_.steps.size(), is_scan)))
+      body_.open("if !is_full(" + tally() + ')');
     take_row(atom, (uses_index(atom) ? index(atom).entries : rows(atom.relation)) + '[' + at + ']');
+  }
+
+  /// Whether the head is already known, and the remaining steps can do no more than let it through.
+  [[nodiscard]] bool needs_one_row() const {
+    bool is_known = true;
+    for_each_variable(rule_.head,
+                      [&](std::uint32_t variable) { is_known = is_known && !values_.names[variable].empty(); });
+    return is_known && !may_fail(rule_.head) && std::ranges::none_of(rule_.body, may_fail);
+  }
+
+  /// Opens a loop over ever larger parts of a range, and gives the ends of a part.
+  std::vector<std::string> until_head_is_found(const std::vector<std::string>& ends, const std::string& type) {
+    const std::string next = namer_("next");
+    std::vector<std::string> part{namer_("part_first"), namer_("part_end")};
+    const std::uint32_t head = rule_.head.relation;
+    body_.line("var " + next + ": " + type + " = " + ends[0] + ';');
+    body_.open("while " + next + " < " + ends[1] + " && !has_row(" +
+               joined({extent(head), set(head), row_of(rule_.head.terms)}) + ')');
+    body_.line("let " + part[0] + " = " + next + ';');
+    body_.line(next + " += min(" + ends[1] + " - " + next + ", " + next + " - " + ends[0] + " + 4);");
+    body_.line("let " + part[1] + " = " + next + ';');
+    return part;
   }
 
   std::string as_reductions(Totals& totals) {
@@ -221,7 +250,8 @@ class KernelWriter {
       body_.line(totals.value + " += " + value + ';');
     } else {
       body_.line(totals.value + " = " + step.name + '(' + totals.value + ", " + value + ");");
-      body_.line(totals.is_found + " |= true;");
+      body_.line(totals.is_found +
+                 " |= " + (step.terms[1].type == ColumnType::Float ? "!is_nan(" + value + ");" : "true;"));
     }
     if (!flags.empty()) body_.line(totals.has_failed + " |= " + joined(flags, " || ") + ';');
     while (body_.depth > depth) {

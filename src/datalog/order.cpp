@@ -14,6 +14,10 @@ bool is_known(const auto& term_or_literal, const Bound& bound) {
   return is_all;
 }
 
+bool is_equality(const Literal& literal) {
+  return literal.kind == Literal::Comparison && (literal.name == "=" || literal.name == "is");
+}
+
 bool may_divide(const Term& term) { return is_division(term) || std::ranges::any_of(term.parts, may_divide); }
 
 class Orderer {
@@ -71,14 +75,36 @@ class Orderer {
     return side && compares_floats && of_atoms_[literal.terms[*side].value] ? std::nullopt : side;
   }
 
+  /// `known = x + 1` as `x = known - 1`, so that `x` can be looked up. Whole numbers wrap, so the two mean the same.
+  [[nodiscard]] std::optional<Literal> solved(const Literal& literal) const {
+    if (!is_equality(literal) || literal.terms[0].type == ColumnType::Float || may_fail(literal)) return std::nullopt;
+    for (const std::size_t side : {0, 1}) {
+      const Term& sum = literal.terms[side];
+      const Term& known = literal.terms[1 - side];
+      if ((sum.text != "+" && sum.text != "-") || sum.parts.size() != 2 || !is_known(known, bound_)) continue;
+      for (const std::size_t part : {0, 1}) {
+        const Term& wanted = sum.parts[part];
+        const Term& other = sum.parts[1 - part];
+        if (wanted.kind != Term::Variable || wanted.is_result || bound_[wanted.value] || !of_atoms_[wanted.value] ||
+            !is_known(other, bound_))
+          continue;
+        Term value = sum;
+        value.text = sum.text == "-" && part == 0 ? "+" : "-";
+        value.parts = sum.text == "-" && part == 1 ? std::vector{other, known} : std::vector{known, other};
+        return Literal{Literal::Comparison, literal.at, "=", {wanted, std::move(value)}};
+      }
+    }
+    return std::nullopt;
+  }
+
   [[nodiscard]] std::pair<Turn, double> delay(const Literal& literal) const {
     if (scans(literal)) return {Turn::Scan, rows_of(literal)};
-    if (!is_known(literal, bound_) && !side_to_define(literal)) return {Turn::NotYet, 0};
+    if (!is_known(literal, bound_) && !side_to_define(literal) && !solved(literal)) return {Turn::NotYet, 0};
     return {may_fail(literal) ? Turn::MayFail : literal.kind == Literal::Aggregate ? Turn::Aggregate : Turn::Cheap, 0};
   }
 
   void take(std::size_t position) {
-    Literal literal = std::move(left_[position]);
+    Literal literal = solved(left_[position]).value_or(left_[position]);
     left_.erase(left_.begin() + static_cast<std::ptrdiff_t>(position));
     if (literal.reads_relation()) literal.key = key_of(literal);
     const std::optional<std::size_t> side = side_to_define(literal);
@@ -114,7 +140,7 @@ std::optional<std::size_t> defined_side(const Literal& literal, const Bound& bou
     const bool is_ready = std::ranges::all_of(literal.outer, [&](std::uint32_t variable) { return bound[variable]; });
     return is_ready ? std::optional<std::size_t>(0) : std::nullopt;
   }
-  if (literal.kind != Literal::Comparison || (literal.name != "=" && literal.name != "is")) return std::nullopt;
+  if (!is_equality(literal)) return std::nullopt;
   for (const std::size_t side : {0, 1}) {
     if (is_free(literal.terms[side]) && is_known(literal.terms[1 - side], bound)) return side;
   }

@@ -72,7 +72,8 @@ class PipelineWriter {
     body_.line("atomic_store(board[" + std::to_string(cell) + "], " + value + ");");
   }
   void post_size(std::uint32_t relation) {
-    post(board::sizes + relation, "size_of(" + names_.relations[relation].extent + ')');
+    post(board::sizes + relation,
+         "size_so_far(" + joined({names_.relations[relation].extent, names_.relations[relation].tally}) + ')');
   }
 
   std::string for_each_of(const Stratum& own, std::string_view separator, const auto& spell) const {
@@ -177,24 +178,22 @@ class PipelineWriter {
     }
     const std::string is_full =
         for_each_of(own, " | ", [](const RelationNames& names) { return "is_full(" + names.tally + ')'; });
-    if (!own.growing_indexes.empty()) {
-      body_.open("if !repeats");
-      for (const Index& index : own.growing_indexes) extend(index, true);
+    for (const Index& index : own.growing_indexes) {
+      body_.open("if !repeats && has_news(" + names_.relations[index.relation].extent + ')');
+      extend(index, true);
       body_.close();
     }
     for (const Join& join : own.joins) call(join, own.is_recursive);
+    for (const std::uint32_t relation : own.relations) post_size(relation);
     if (!own.growing_indexes.empty()) body_.line("repeats = " + is_full + ';');
     body_.line("if " + (own.growing_indexes.empty() ? is_full : "repeats") + " { continue; }");
     for (const std::uint32_t relation : own.relations) {
       const RelationNames& names = names_.relations[relation];
       body_.line(names.extent + " = next_round(" + names.extent + ", " + names.tally + ");");
-      post_size(relation);
     }
     body_.line("round += 1;");
     post(board::round, "round");
-    const auto has_no_news = [](const RelationNames& names) {
-      return names.extent + ".from == " + names.extent + ".to";
-    };
+    const auto has_no_news = [](const RelationNames& names) { return "!has_news(" + names.extent + ')'; };
     body_.line(own.is_recursive ? "if " + for_each_of(own, " && ", has_no_news) + " { break; }" : "break;");
     body_.close();
   }
@@ -207,9 +206,10 @@ class PipelineWriter {
     made_.kernel_rules[name] = join.rule;
 
     const std::string news = join.news ? names_.relations[*join.news].extent : "";
-    const std::string condition = !is_in_recursion || join.drives_by_news ? ""
-                                  : join.news                             ? news + ".from < " + news + ".to"
-                                                                          : "round == 0";
+    const std::string are_first = join.drives_by_news ? "" : " && " + news + ".dropped + " + news + ".from == 0";
+    const std::string condition = join.news         ? "has_news(" + news + ')' + are_first
+                                  : is_in_recursion ? "round == 0"
+                                                    : "";
     const std::string rows = names_.relations[head.relation].tally + "[TALLY_ROWS]";
     body_.origin = {join.rule, head.relation};
     if (!condition.empty()) body_.open("if " + condition);

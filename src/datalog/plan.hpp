@@ -13,7 +13,7 @@ struct Join {
   std::size_t rule;
   std::vector<Literal> steps;
   std::optional<std::uint32_t> news{};  ///< The relation.
-  bool drives_by_news = false;          ///< If not, the atom is all `_`, and it matters only that there are some.
+  bool drives_by_news = false;          ///< If not, the atom is all `_`, and only its first rows matter.
 };
 
 struct Index {

@@ -36,6 +36,8 @@ std::optional<std::uint32_t> parse_cell(std::string_view text, ColumnType type) 
   };
   if (type == ColumnType::Float) {
     float value = 0;
+    // What is too small for a float is as good as 0.
+    if (double wide = 0; !reads(value) && reads(wide) && wide < 1) return 0;
     return reads(value) ? std::optional(std::bit_cast<std::uint32_t>(is_negative ? -value : value)) : std::nullopt;
   }
   const int base = text.starts_with("0x") ? 16 : text.starts_with("0b") ? 2 : 10;

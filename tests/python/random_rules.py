@@ -42,7 +42,7 @@ class RandomProgram:
             earlier = list(self.arities)
             own = [f"r{level}_{i}" for i in range(rng.randint(1, 2))]
             self.arities |= {name: rng.choice([0, 1, 2, 2, 2, 3]) for name in own}
-            rules = [self.rule(name, earlier, earlier) for name in own]
+            rules = [self.rule(name, earlier, earlier, depth) for name in own for depth in (0, 2)]
             self.strata.append(rules + [self.rule(rng.choice(own), earlier, earlier + own * 3) for _ in range(2)])
 
     def term(self, bound, depth=1):
@@ -83,9 +83,9 @@ class RandomProgram:
                 bound.append(literals[-1][1])
         return literals
 
-    def rule(self, name, earlier, readable):
+    def rule(self, name, earlier, readable, depth=2):
         bound = []
-        body = self.body(earlier, readable, bound, 2)
+        body = self.body(earlier, readable, bound, depth)
         copied = [term for literal in body if literal[0] == "atom" for term in literal[2] if term in bound]
         head = [self.term(bound) for _ in range(self.arities[name])]
         # What is computed stays small, so that recursion ends.

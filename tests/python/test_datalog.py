@@ -68,6 +68,23 @@ def test_the_order_of_atoms_changes_nothing_in_the_plan():
     assert "sg#1(b, x) :- edge(a, x), sg(a, b)." in plans.pop()
 
 
+def test_plans_that_would_be_quadratic_are_not(device):
+    text = """.decl n, chain, others(x: number) .decl cube(a: number, b: number, c: number) .input n .output chain, others
+    chain(0). chain(x) :- n(x), chain(x - 1), chain(_), x < 300.
+    others(x) :- n(x), n(y), x != y."""
+    program = gyre.datalog(text, device=device)
+    assert "let x = value + 1" in program.explain()
+    found = program.run(n=np.arange(300_000))
+    assert (len(found.chain), len(found.others)) == (300, 300_000)
+    cubes = gyre.datalog(text + " .output cube cube(a, b, c) :- n(a), n(b), n(c).", device=small(device))
+    with pytest.raises(gyre.OutOfMemory, match="`cube`"):
+        cubes.run(n=np.arange(20_000))
+
+
+def small(device):
+    return gyre.Device(device.name, budget=256 << 20 if device.is_gpu else 32 << 20)
+
+
 def one(device, kind, body, facts="n(0). n(2). n(5)."):
     text = f".decl n(x: number) .decl out(x: {kind}) .output out {facts}\nout(r) :- {body}."
     return [row[0] for row in gyre.datalog(text, device=device).run().out]
@@ -85,6 +102,9 @@ def one(device, kind, body, facts="n(0). n(2). n(5)."):
         ("number", "r = max(0xF, 0b11, 9) - min(4, -1)", [16]),
         ("unsigned", "r = 0 - 1, r > 5", [2**32 - 1]),
         ("float", "r = 1 / 4 + 2.0 ^ 3", [8.25]),
+        ("float", "r = max 0.0 / 0.0 : n(_)", []),
+        ("number", "n(r), n(y), y = r + 3", [2]),
+        ("number", "n(y), n(r), y = 7 - r, r != y", [2, 5]),
         ("symbol", 'r = max("b", "ab"), "B" < r', ["b"]),
         ("number", "n(r), !(r = 0; r > 2), true", [2]),
         ("number", "n(r), false", []),
@@ -162,6 +182,7 @@ def test_every_kind_of_facts_gives_the_same(device, tmp_path):
     (tmp_path / "edges").write_text("-1\t2\n2\t3\n")
     for given in [
         set(pairs),
+        dict.fromkeys(pairs).keys(),
         np.array(pairs),
         pandas.DataFrame(pairs),
         pandas.DataFrame({"b": [2, 3], "more": ["x", "y"], "a": [-1, 2]}),
@@ -172,6 +193,7 @@ def test_every_kind_of_facts_gives_the_same(device, tmp_path):
     ]:
         assert program.run(edge=given).path.tolist() == [(-1, 2), (-1, 3), (2, 3)], type(given)
     assert sorted(program.run(edge=pairs).path.buffer.numpy().tolist()) == [[-1, 2], [-1, 3], [2, 3]]
+    assert list(dict(program.run(edge=pairs))) == ["path"]
     assert program.run(edge=[]).path.numpy().shape == (0, 2)
     with_fact = gyre.datalog(LINEAR + "edge(3, 4).", device=device)
     assert len(with_fact.run(edge=device.upload(np.array(pairs, "i4"))).path) == 6
@@ -209,8 +231,8 @@ def test_a_program_pickles():
 
 def test_a_relation_that_has_no_end_is_named(device):
     text = ".decl n(x: number) .output n n(1).\nn(2 * x), n(2 * x + 1) :- n(x)."
-    with pytest.raises(gyre.OutOfMemory, match=r"`n` could not grow from the \d{5,} tuples") as error:
-        gyre.datalog(text, device=gyre.Device(device.name, budget=64 << 20)).run()
+    with pytest.raises(gyre.OutOfMemory, match=r"`n` could not grow past \d{5,} tuples") as error:
+        gyre.datalog(text, device=small(device)).run()
     assert error.value.location.line == 2
-    with pytest.raises(gyre.Timeout, match="`n` at"):
+    with pytest.raises(gyre.Timeout, match="`n`, had"):
         gyre.datalog(".decl n(x: number) .output n n(0). n(x + 1) :- n(x).", device=device, timeout=0.2).run()

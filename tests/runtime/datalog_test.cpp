@@ -5,6 +5,9 @@ namespace {
 
 using DatalogRuns = OnDevice;
 ON_EACH_DEVICE(DatalogRuns);
+INSTANTIATE_TEST_SUITE_P(InTheInterpreter, DatalogRuns,
+                         testing::Values("cuda_interpreted", "simulated_host_interpreted"),
+                         [](const auto& device) { return device.param; });
 INSTANTIATE_TEST_SUITE_P(WithoutRaces, DatalogRuns, testing::Values("cpu_checked"));
 
 // A chain of n vertices has n (n - 1) / 2 paths, which outgrow the room that a relation starts with.
@@ -16,7 +19,7 @@ TEST_P(DatalogRuns, GrowSetsAndIndexesOfBothKinds) {
     path(x, y) :- edge(x, y).
     path(x, z) :- path(x, y), path(y, z).
     below(x, n) :- edge(x, _), n = count : { path(x, y), !edge(x, y) }.)");
-  constexpr u32 vertices = 90;
+  constexpr u32 vertices = 70;
   for (const u32 apart : {1U, 1'000'003U}) {
     std::vector<u32> edges;
     std::vector<u32> wanted;

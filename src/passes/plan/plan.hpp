@@ -28,7 +28,7 @@ struct Step {
   std::string name{};
   std::optional<std::uint32_t> slice{};  ///< The one of its arguments that says how long a Persistent runs at a time.
   std::vector<std::vector<std::uint32_t>> domains{};  ///< For each, the factors of the threads that it can use.
-  bool is_scalar = false;  ///< Of a Launch. No other can change `resume_at`.
+  bool is_scalar = false;                             ///< Of a Launch. No other can change `resume_at`.
 };
 
 /// Which of a kernel's blocks begin by reading the Status, and leave if the run has stopped or `resume_at` is set.
@@ -61,7 +61,8 @@ struct Plan {
   std::vector<Kernel> kernels;         ///< Each distinct.
   std::vector<std::uint32_t> sites;    ///< The program's site for each number that a kernel can report.
   std::vector<std::uint32_t> outputs;  ///< The frame's slot for each Output, or `in_mailbox`.
-  std::map<std::uint32_t, std::uint32_t> resuming_steps;  ///< For each resume point in scalar code, the step that has it.
+  std::map<std::uint32_t, std::uint32_t>
+      resuming_steps;  ///< For each resume point in scalar code, the step that has it.
   std::vector<LoopChoice> loops;
   bool grows = false;  ///< Whether it may pause for more memory.
 };

@@ -365,8 +365,7 @@ class Splitter {
     } else if (op == Op::End) {
       const bool ends_round = flat_.code[region].op == Op::Loop && !(is_first && at == ended_loop_);
       if (!ends_round || is_continued(region))
-        take_up(out, resume_at,
-                               ends_round ? resume_points::midway(region) : resume_points::after(region));
+        take_up(out, resume_at, ends_round ? resume_points::midway(region) : resume_points::after(region));
     }
   }
 
@@ -419,7 +418,8 @@ class Splitter {
     publish_resume_point(out, resume_at);
     out.end();
     out.function = remove_dead_code(std::move(out.function));
-    if (out.function.size() > out.function.parameter_count()) add_launch(out, {.name = "scalar code", .is_scalar = true}, Gate::None);
+    if (out.function.size() > out.function.parameter_count())
+      add_launch(out, {.name = "scalar code", .is_scalar = true}, Gate::None);
   }
 
   static std::size_t count_sets(const Function& function, Value cell) {
