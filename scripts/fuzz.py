@@ -102,7 +102,8 @@ def patterns() -> Iterable[bytes]:
 def datalog_programs() -> Iterable[bytes]:
     yield from (text + b"\0a\tb\r\n" for text in files(ROOT, "examples/datalog/*.dl"))
     yield b""".type T <: number .decl a, b(x: T, y: float) brie .input a(delimiter=",", headers=true) .output b
-        b(x / n, -y ^ 2), b(0x1, 1.5) :- a(x, y), (!a(x band 1, _); x < max(1, 2)), n = sum z : { a(z, _) }.\0x,y\n1,2"""
+        b(x / n, -y ^ 2), b(0x1, 1.5) :- a(x, y), (!a(x band 1, _); x < max(1, 2)),
+        n = sum z : { a(z, _) }.\0x,y\n1,2"""
     yield from files(SHARED, "datalog/cases/*/*.dl")
 
 

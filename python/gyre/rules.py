@@ -155,7 +155,7 @@ class Datalog:
 def datalog(
     text: str | os.PathLike[str], *, device: Device | str | None = None, timeout: float | None = None
 ) -> Datalog:
-    """Compiles a program in Souffle's language, or the file that a Path names. `timeout` is for each run, in seconds."""
+    """Compiles a program in Souffle's language, or the file that a Path names. A run may take `timeout` seconds."""
     if not isinstance(text, str | os.PathLike) or (isinstance(text, str) and re.fullmatch(r"\S+\.dl", text)):
         refuse(text, "the program", "give its text, or a pathlib.Path")
     content, name = (encoded(text), "<datalog>") if isinstance(text, str) else (read_bytes(text), os.fspath(text))

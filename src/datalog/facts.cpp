@@ -28,8 +28,8 @@ class FactReader {
   }
 
  private:
-  [[noreturn]] void fail(const char* at, const std::string& problem, const std::string& remedy) const {
-    const auto column = static_cast<std::uint32_t>(at - row_.data() + 1);
+  [[noreturn]] void fail(std::string_view at, const std::string& problem, const std::string& remedy) const {
+    const auto column = static_cast<std::uint32_t>(at.data() - row_.data() + 1);
     throw Error(ErrorKind::Format, problem, remedy,
                 SourceLocation{file_.name.empty() ? "<facts>" : file_.name, line_, column, std::string(row_)});
   }
@@ -49,11 +49,11 @@ class FactReader {
       return;
     if (columns.empty()) {
       if (row_ != "()")
-        fail(row_.data(), shown(relation_.name) + " has no columns", "write `()` if it holds, and nothing if not");
+        fail(row_, shown(relation_.name) + " has no columns", "write `()` if it holds, and nothing if not");
       return cells_.push_back(0);
     }
     if (fields_.size() != columns.size()) {
-      fail(fields_.size() < columns.size() ? row_.data() + row_.size() : fields_[columns.size()].data(),
+      fail(fields_.size() < columns.size() ? row_.substr(row_.size()) : fields_[columns.size()],
            "this row has " + several(fields_.size(), "field") + ", and " + shown(relation_.name) + " has " +
                several(columns.size(), "column"),
            "put " + (file_.delimiter == "\t" ? "a tab" : shown(file_.delimiter)) +
@@ -67,7 +67,7 @@ class FactReader {
     while (field.starts_with(' ')) field.remove_prefix(1);
     while (field.ends_with(' ')) field.remove_suffix(1);
     if (const std::optional<std::uint32_t> cell = parse_cell(field, column.type)) return *cell;
-    fail(field.data(),
+    fail(field,
          shown(field) + " is no 32-bit " + name_of(column.type) + ", which column " + shown(column.name) + " of " +
              shown(relation_.name) + " takes",
          cells_.size() < relation_.columns.size() && !file_.has_header

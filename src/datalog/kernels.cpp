@@ -63,7 +63,7 @@ class KernelWriter {
     std::size_t spread_depth = 0;
   };
 
-  const std::string& parameter(const std::string& name, const std::string& type) {
+  std::string parameter(const std::string& name, const std::string& type) {
     if (std::ranges::count(passed_, name) == 0) {
       passed_.push_back(name);
       declared_.push_back(name + ": " + type);

@@ -20,9 +20,9 @@ struct Term {
 
   Kind kind = Wildcard;
   std::size_t at = 0;
-  std::string text{};           ///< A name, an operator, digits or a string's bytes.
-  std::vector<Term> parts{};    ///< The operands, or what an aggregate combines.
-  std::vector<Literal> body{};  ///< Of an aggregate.
+  std::string text{};         ///< A name, an operator, digits or a string's bytes.
+  std::vector<Term> parts{};  ///< The operands, or what an aggregate combines.
+  std::vector<Literal> body;  ///< Of an aggregate.
   ColumnType type = ColumnType::Number;
   std::uint32_t value = 0;  ///< The number of a variable in its rule, or a constant's cell.
   bool is_result = false;   ///< Of a variable: that only its aggregate can give it a value.

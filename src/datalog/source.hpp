@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,7 +48,7 @@ std::string joined(const auto& items, std::string_view separator, const auto& sp
   return text;
 }
 inline std::string joined(const std::vector<std::string>& items, std::string_view separator = ", ") {
-  return joined(items, separator, [](const std::string& item) -> const std::string& { return item; });
+  return joined(items, separator, std::identity());
 }
 
 }  // namespace gyre::datalog

@@ -27,12 +27,15 @@ std::vector<std::vector<Tail>> by_first_byte(const std::vector<Tail>& tails) {
 }
 
 Regex join_tails(const std::vector<Tail>& tails, std::size_t depth) {
-  constexpr std::size_t deepest = 16;
+  constexpr std::size_t deepest = 12;
   Regex either{.kind = Regex::Either};
   for (std::vector<Tail>& group : by_first_byte(tails)) {
     if (group.size() > 1 && depth < deepest) {
-      Regex shared{.parts = {group[0][0]}};
-      for (Tail& tail : group) tail = tail.subspan(1);
+      Regex shared;
+      while (by_first_byte(group).size() == 1) {
+        shared.parts.push_back(group[0][0]);
+        for (Tail& tail : group) tail = tail.subspan(1);
+      }
       shared.parts.push_back(join_tails(group, depth + 1));
       either.parts.push_back(std::move(shared));
       continue;

@@ -12,7 +12,7 @@ namespace gyre::scan {
 /// A pattern, with all that is worked out from it before any text is seen.
 struct Rule {
   /// The states of `table` that end a check.
-  enum Verdict : std::uint16_t { NoMatch, Matches, MayMatch, FirstState };
+  enum Verdict : std::uint8_t { NoMatch, Matches, MayMatch, FirstState };
 
   explicit Rule(const Parsed& parsed);
 

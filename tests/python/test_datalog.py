@@ -69,7 +69,8 @@ def test_the_order_of_atoms_changes_nothing_in_the_plan():
 
 
 def test_plans_that_would_be_quadratic_are_not(device):
-    text = """.decl n, chain, others(x: number) .decl cube(a: number, b: number, c: number) .input n .output chain, others
+    text = """.decl n, chain, others(x: number) .decl cube(a: number, b: number, c: number)
+    .input n .output chain, others
     chain(0). chain(x) :- n(x), chain(x - 1), chain(_), x < 300.
     others(x) :- n(x), n(y), x != y."""
     program = gyre.datalog(text, device=device)
