@@ -43,7 +43,7 @@ std::string Values::applied(const Term& term) const {
   if (word == "bnot") return "(!" + a + ')';
   if (term.parts.size() == 1) return (term.type == ColumnType::Float ? "(-" : "(0 - ") + a + ')';
   const std::string b = typed(term.parts[1]);
-  if (is_division(term)) return (word == "/" ? "quotient(" : "remainder(") + a + ", " + b + ')';
+  if (is_division(term)) return (word == "/" ? "guarded_quotient(" : "guarded_remainder(") + a + ", " + b + ')';
   if (word == "^") return (term.type == ColumnType::Float ? "pow(" : "power(") + a + ", " + b + ')';
   if (word == "bshru") return type + "(u32(" + a + ") >> " + b + ')';
   static const std::map<std::string, std::string> marks{
