@@ -106,8 +106,9 @@ Sieve::Sieve(const Device& device, std::span<const Rule> rules, std::uint64_t ch
 
 std::vector<Hit> Sieve::sift(const Source& source, std::span<const std::uint64_t> ends) const {
   const bool is_resident = source.excerpts.empty();
-  // From the host, chunks are small so that one is uploaded while another is searched.
-  const std::uint64_t chunk = chunk_bytes_ != 0 ? chunk_bytes_ : is_resident ? 1U << 30 : 64U << 20;
+  // From the host, one chunk is uploaded while another is searched. Each costs about half a millisecond more.
+  const std::uint64_t from_host = std::min<std::uint64_t>(256U << 20, device_.info().memory / 32);
+  const std::uint64_t chunk = chunk_bytes_ != 0 ? chunk_bytes_ : is_resident ? 1U << 30 : from_host;
   const std::size_t most_in_flight = is_resident || !device_.info().is_gpu ? 1 : 3;
   std::vector<Hit> hits;
   std::deque<std::pair<Run, std::uint64_t>> in_flight;
