@@ -21,7 +21,7 @@ TEST_OPTIONS = -DGYRE_BUILD_TESTS=ON -DGYRE_BUILD_PYTHON=ON -DPython_EXECUTABLE=
 # Tests and fuzzers share this build, which is also the one that tries Clang.
 ASAN_OPTIONS = -DGYRE_BUILD_TESTS=ON -DCMAKE_CXX_COMPILER=clang++-19 -DGYRE_SANITIZE=address,undefined,fuzzer-no-link
 # The simulated GPU is slow under a sanitizer, so there it runs only the quicker tests of stopping, tiers and borrowing.
-FEW_SIMULATED = --gtest_filter='-Simulated/Loops*:Simulated/Batches*:Simulated/Sequences*:*AtRandom*_interpreted:*ALongLoopChangesOver*'
+FEW_SIMULATED = --gtest_filter='-Simulated/Loops*:Simulated/Batches*:Simulated/Sequences*:*AtRandom*_interpreted:*ALongLoopChangesOver*:*Datalog*simulated*'
 FUZZ_SECONDS ?= 5
 SUITES = suite-compiler-0 suite-compiler-1 suite-runtime suite-cli suite-python suite-released
 SIDE_BY_SIDE = --no-print-directory --output-sync=target --jobs=$(shell nproc)

@@ -1,4 +1,4 @@
-"""Compiles kernels, regular expressions and Datalog at run time, and runs them on a GPU through its driver alone, or on the CPU."""
+"""Compiles kernels, regular expressions and Datalog at run time, for a GPU through its driver alone, or the CPU."""
 
 import importlib
 from typing import Any

@@ -123,10 +123,11 @@ std::vector<Hit> Sieve::sift(const Source& source, std::span<const std::uint64_t
     hits.resize(hits.size() + found.size());
     if (found.size() != 0) found.read({hits.data() + known, found.size(), found.element(), true});
     for (Hit& hit : std::span(hits).last(found.size())) hit.bits_ += base << Hit::place_shift;
-    // A hit may start a little before the chunk that found it.
     const auto middle = hits.begin() + known;
     if (!is_sorted_there) std::sort(middle, hits.end());
-    if (middle != hits.end()) std::inplace_merge(std::upper_bound(hits.begin(), middle, *middle), middle, hits.end());
+    // A hit may start a little before the chunk that found it.
+    if (middle != hits.begin() && middle != hits.end() && *middle < middle[-1])
+      std::sort(std::upper_bound(hits.begin(), middle, *middle), std::upper_bound(middle, hits.end(), middle[-1]));
   };
   for (std::uint64_t from = ends.front(); from < ends.back();) {
     const std::uint64_t to = from + std::min(chunk, ends.back() - from);
