@@ -81,10 +81,30 @@ void Machine::for_each_active(const Visit& visit) {
     for (std::size_t lane = begin_, end = end_; lane < end; ++lane) visit(lane);
     return;
   }
+  if (listed_ == 0) list_active();
+  for (const std::uint16_t lane : std::span(list_).first(listed_)) visit(lane);
+}
+
+void Machine::list_active() {
+  std::size_t count = 0;
   for (std::size_t word = begin_ / word_bits; word * word_bits < end_; ++word) {
     for (std::uint64_t bits = active_[word]; bits != 0; bits &= bits - 1)
-      visit(word * word_bits + std::countr_zero(bits));
+      list_[count++] = static_cast<std::uint16_t>(word * word_bits + std::countr_zero(bits));
   }
+  listed_ = count;
+}
+
+void Machine::evaluate(const Instruction& instruction) {
+  const std::array operands{instruction.out, instruction.in[0], instruction.in[instruction.in.size() / 2],
+                            instruction.in.back()};
+  const auto over = [operands, memory = memory_.data(), stride = stride_, apply = instruction.evaluate](
+                        std::size_t lane, std::size_t count) {
+    const auto from = [&](std::size_t which) {
+      return memory + operands[which].index * stride + lane * operands[which].size;
+    };
+    apply(from(0), from(1), from(2), from(3), count);
+  };
+  is_sparse_ ? for_each_active([over](std::size_t lane) { over(lane, 1); }) : over(begin_, end_ - begin_);
 }
 
 bool Machine::refresh() {
@@ -98,8 +118,9 @@ bool Machine::refresh() {
   std::size_t count = 0;
   for (std::size_t word = low; word < high; ++word)
     count += active_[word] == ~0ULL ? word_bits : std::popcount(active_[word]);
+  listed_ = 0;
   is_dense_ = count == end_ - begin_;
-  constexpr std::size_t lanes_for_a_call = 12;
+  constexpr std::size_t lanes_for_a_call = 16;
   is_sparse_ = count * lanes_for_a_call < end_ - begin_;
   return true;
 }
@@ -131,12 +152,7 @@ bool Machine::run(std::size_t lanes, std::uint64_t first, std::span<const std::u
   for (std::uint32_t at = 0; at < size;) {
     const Instruction& instruction = routine_.code[at];
     if (instruction.evaluate != nullptr) {
-      const auto evaluate = [&](std::size_t lane, std::size_t count) {
-        const auto from = [&](Register which) { return lanes_of<std::byte>(which) + lane * which.size; };
-        instruction.evaluate(from(instruction.out), from(instruction.in[0]),
-                             from(instruction.in[instruction.in.size() / 2]), from(instruction.in.back()), count);
-      };
-      is_sparse_ ? for_each_active([&](std::size_t lane) { evaluate(lane, 1); }) : evaluate(begin_, end_ - begin_);
+      evaluate(instruction);
       ++at;
     } else if (const ir::Effect kind = info(instruction.op).effect;
                kind >= ir::Effect::Opens && !is_domain(instruction.op)) {

@@ -48,6 +48,8 @@ class Machine {
   }
   template <class Visit>
   void for_each_active(const Visit& visit);
+  void list_active();
+  void evaluate(const Instruction& instruction);
   void broadcast(Register to, std::uint64_t bits, std::size_t begin, std::size_t end);
   Mask true_lanes(Register condition);
   /// Updates the span of active lanes; false if there are none.
@@ -73,6 +75,9 @@ class Machine {
   std::vector<std::byte> memory_, shared_, private_;
   std::vector<Waiting> waiting_;
   Mask active_{};
+  /// The active lanes, once they have been wanted one by one. Until then `listed_` is 0.
+  std::array<std::uint16_t, limits::lanes> list_{};
+  std::size_t listed_ = 0;
   std::size_t words_ = 0, begin_ = 0, end_ = 0;
   std::uint64_t first_ = 0;
   bool is_dense_ = true;
