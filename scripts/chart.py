@@ -7,7 +7,7 @@ from pathlib import Path
 
 from report import Comparison, read
 
-WIDTH, TOP, ROW = 900, 64, 18
+WIDTH, TOP, ROW = 950, 64, 18
 LABELS_END, EVEN, DOUBLING = 440, 590, 44
 FONT = 'font-family="sans-serif" font-size="12"'
 
