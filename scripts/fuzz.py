@@ -100,7 +100,7 @@ def patterns() -> Iterable[bytes]:
 
 
 def datalog_programs() -> Iterable[bytes]:
-    yield from (text + b"\0a\tb\r\n" for text in files(ROOT, "examples/datalog/*.dl"))
+    yield from in_every_length((text + b"\0a\tb\r\n" for text in files(ROOT, "examples/datalog/*.dl")), 16)
     yield b""".type T <: number .decl a, b(x: T, y: float) brie .input a(delimiter=",", headers=true) .output b
         b(x / n, -y ^ 2), b(0x1, 1.5) :- a(x, y), (!a(x band 1, _); x < max(1, 2)),
         n = sum z : { a(z, _) }.\0x,y\n1,2"""

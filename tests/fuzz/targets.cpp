@@ -7,6 +7,7 @@
 
 #include "api/content.hpp"
 #include "cuda/generate.hpp"
+#include "datalog/pipeline.hpp"
 #include "formats/archive.hpp"
 #include "formats/cells.hpp"
 #include "formats/matrix_market.hpp"
@@ -208,8 +209,15 @@ void pattern(std::string_view bytes) {
 /// A program, and after a zero byte the facts for each of its inputs.
 void rules(std::string_view bytes) {
   const std::string_view written = bytes.substr(0, bytes.find('\0'));
+  datalog::Program read{datalog::Source("input.dl", written)};
+  datalog::parse(read);
+  datalog::check(read);
+  const datalog::Plan plan = datalog::plan(read);
+  static_cast<void>(datalog::explained(read, plan));
+  // Compiling what is generated takes a thousand times as long as all that, so only some small programs go on.
+  const std::size_t generated = datalog::generate(read, plan, false).code.text.size();
+  if (generated > 4000 || bytes.size() % 16 != 0) return;
   const Datalog program(written);
-  static_cast<void>(program.explain());
   Facts facts(program);
   for (const Relation& relation : program.relations()) {
     for (const RelationFile& file : relation.inputs)
