@@ -61,13 +61,11 @@ void check_outputs(const gyre::Datalog& program, const std::string& folder) {
 }
 
 /// As Souffle frames it.
-void print_relation(const gyre::Fixpoint& found, const gyre::Relation& relation, gyre::RelationFile file,
-                    bool has_header) {
-  file.has_header = has_header;
+void print_relation(const gyre::Fixpoint& found, const gyre::Relation& relation, const gyre::RelationFile& file) {
   std::istringstream lines(found.text(relation.name, file));
   std::string line;
   std::cout << "---------------\n" << relation.name << '\n';
-  if (has_header && std::getline(lines, line)) std::cout << gyre::format_plain(line) << '\n';
+  if (file.has_header && std::getline(lines, line)) std::cout << gyre::format_plain(line) << '\n';
   std::cout << "===============\n";
   while (std::getline(lines, line)) std::cout << gyre::format_plain(line) << '\n';
   std::cout << "===============\n";
@@ -75,9 +73,10 @@ void print_relation(const gyre::Fixpoint& found, const gyre::Relation& relation,
 
 void write_outputs(const gyre::Datalog& program, const gyre::Fixpoint& found, const std::string& folder) {
   for (const gyre::Relation& relation : program.relations()) {
-    for (const gyre::RelationFile& file : relation.outputs) {
+    for (gyre::RelationFile file : relation.outputs) {
       if (folder == "-" || file.name.empty()) {
-        print_relation(found, relation, file, folder == "-" || file.has_header);
+        file.has_header = file.has_header || folder == "-";
+        print_relation(found, relation, file);
       } else {
         const std::string text = found.text(relation.name, file);
         const bool packs = has_extension(file.name, ".gz");

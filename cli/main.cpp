@@ -199,10 +199,12 @@ int run_command(int argc, char** argv, int& on_error) {
   }),
            request.invocation);
   CLI::App& print = *app.add_subcommand("print", "Print a program as the compiler holds it")->callback([&] {
-    const gyre::Module module = load(invocation);
     if (!pass && cli::has_extension(invocation.file, ".dl")) {
       std::cout << cli::load_datalog(invocation.file).text();
-    } else if (pass) {
+      return;
+    }
+    const gyre::Module module = load(invocation);
+    if (pass) {
       std::cout << module[choose_entry(module, invocation)].text_after(*pass, request.device.loops);
     } else {
       std::cout << (invocation.words.empty() ? module.text() : module[invocation.words[0]].text());

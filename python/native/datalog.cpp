@@ -10,8 +10,6 @@
 namespace gyre::python {
 namespace {
 
-std::string_view view_of_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
 /// Each as its name, its columns' names and types, whether it is an input, an output and counted, and whether it is
 /// needed.
 nb::list relations_of(const Datalog& program) {
@@ -32,8 +30,7 @@ void bind_facts(nb::module_& m) {
       .def("symbols",
            [](Facts& facts, const nb::list& texts) {
              std::vector<std::uint32_t> cells;
-             for (const nb::handle text : texts)
-               cells.push_back(facts.symbol(view_of_bytes(nb::cast<nb::bytes>(text))));
+             for (const nb::handle text : texts) cells.push_back(facts.symbol(view_of(nb::cast<nb::bytes>(text))));
              return as_numpy<std::uint32_t>(std::move(cells));
            })
       .def("add_host",
@@ -45,8 +42,8 @@ void bind_facts(nb::module_& m) {
       .def("add_file", [](Facts& facts, const Datalog& program, const std::string& relation, const nb::bytes& path,
                           const nb::bytes& content) {
         RelationFile file = program.relation(relation).inputs.at(0);
-        file.name = view_of_bytes(path);
-        const std::string_view bytes = view_of_bytes(content);
+        file.name = view_of(path);
+        const std::string_view bytes = view_of(content);
         const OthersRun others_run;
         facts.add_text(relation, bytes, file);
       });
@@ -56,8 +53,8 @@ void bind_facts(nb::module_& m) {
 
 void bind_datalog(nb::module_& m) {
   m.def("make_datalog", [](const nb::bytes& text, const nb::bytes& name) {
-    const std::string_view bytes = view_of_bytes(text);
-    const DatalogOptions options{std::string(view_of_bytes(name))};
+    const std::string_view bytes = view_of(text);
+    const DatalogOptions options{std::string(view_of(name))};
     const OthersRun others_run;
     return Datalog(bytes, options);
   });
@@ -80,16 +77,9 @@ void bind_datalog(nb::module_& m) {
            [](const Fixpoint& found, const std::string& relation) { return RawBuffer(found.buffer(relation)); })
       .def("rows",
            [](const Fixpoint& found, const std::string& relation) {
-             std::vector<std::uint32_t> cells;
-             {
-               const OthersRun others_run;
-               cells = found.rows(relation);
-             }
-             return as_numpy<std::uint32_t>(std::move(cells));
+             return computed_as_numpy<std::uint32_t>([&] { return found.rows(relation); });
            })
-      .def("symbol", [](const Fixpoint& found, std::uint32_t cell) {
-        return nb::bytes(found.symbol(cell).data(), found.symbol(cell).size());
-      });
+      .def("symbol", [](const Fixpoint& found, std::uint32_t cell) { return bytes_of(found.symbol(cell)); });
 }
 
 }  // namespace gyre::python

@@ -20,9 +20,6 @@ using Path = std::filesystem::path;
 using WithoutGil = nb::call_guard<OthersRun>;
 using Values = std::pair<nb::list, nb::tuple>;
 
-std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-nb::bytes bytes_of(std::string_view text) { return nb::bytes(text.data(), text.size()); }
-
 nb::object exception_of(const Error& error) {
   const std::optional<SourceLocation>& at = error.location;
   const nb::object place = at ? nb::make_tuple(decoded(at->file), at->line, at->column) : nb::object(nb::none());

@@ -15,20 +15,13 @@ std::span<const std::uint64_t> offsets_in(const Array& array) {
   return {static_cast<const std::uint64_t*>(array.span.data), array.span.count};
 }
 
-auto matches_from(const auto& scan) {
-  std::vector<Match> matches;
-  {
-    const OthersRun others_run;
-    matches = scan();
-  }
-  return as_numpy<std::uint64_t>(std::move(matches));
-}
+auto matches_from(const auto& scan) { return computed_as_numpy<std::uint64_t>(scan); }
 
 Scanner make_scanner(const Session& session, const std::vector<nb::bytes>& patterns, bool are_literals,
                      bool ignores_case, bool is_multiline, bool overlaps, std::uint64_t chunk_bytes) {
   std::vector<std::string> texts;
   texts.reserve(patterns.size());
-  for (const nb::bytes& pattern : patterns) texts.emplace_back(pattern.c_str(), pattern.size());
+  for (const nb::bytes& pattern : patterns) texts.emplace_back(view_of(pattern));
   const OthersRun others_run;
   return {session.device, texts, {are_literals, ignores_case, is_multiline, overlaps, chunk_bytes}};
 }
@@ -62,7 +55,7 @@ nb::list groups_of(const Scanner& scanner, std::uint64_t pattern, std::uint64_t 
                    const Array& text) {
   nb::list groups;
   for (const std::optional<std::string_view>& group : scanner.groups({0, pattern, start, end}, text_of(text)))
-    groups.append(group ? nb::object(nb::bytes(group->data(), group->size())) : nb::none());
+    groups.append(group ? nb::object(bytes_of(*group)) : nb::none());
   return groups;
 }
 

@@ -56,6 +56,9 @@ inline void* stream_of(std::uintptr_t handle) {
   return reinterpret_cast<void*>(handle);  // NOLINT(performance-no-int-to-ptr)
 }
 
+inline std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+inline nb::bytes bytes_of(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+
 /// Text that may not be valid UTF-8, as a message that quotes a file may not.
 nb::str decoded(std::string_view text);
 

@@ -119,13 +119,20 @@ class KernelWriter {
     if (!conditions.empty()) body_.open("if " + joined(conditions, " && "));
   }
 
+  /// Defines a flag that says whether any of the failures holds, and gives its name. That is empty if there are none.
+  std::string add_flag(const std::vector<std::string>& failures, std::vector<std::string>& flags) {
+    if (failures.empty()) return "";
+    flags.push_back(namer_("has_failed"));
+    body_.line("let " + flags.back() + " = " + joined(failures, " || ") + ';');
+    return flags.back();
+  }
+
   void write_step(const Literal& step, std::vector<std::string>& flags, Totals* totals) {
     if (is_scan(step)) return scan(step, totals);
     if (step.kind == Literal::Aggregate) return aggregate(step, flags);
     std::vector<std::string> failures;
     for (const Term& term : step.terms) values_.add_failures(term, failures);
-    const std::string flag = failures.empty() ? "" : flags.emplace_back(namer_("has_failed"));
-    if (!failures.empty()) body_.line("let " + flag + " = " + joined(failures, " || ") + ';');
+    const std::string flag = add_flag(failures, flags);
     if (step.action == Literal::Define) {
       body_.line(define(step.terms[0], values_.cell(step.terms[1])));
       values_.failures[step.terms[0].value] = flag;
@@ -231,8 +238,7 @@ class KernelWriter {
     collect(own);
     values_.failures = outer_failures;
     if (!own.has_failed.empty()) failures.push_back(own.has_failed);
-    const std::string flag = failures.empty() ? "" : flags.emplace_back(namer_("has_failed"));
-    if (!failures.empty()) body_.line("let " + flag + " = " + joined(failures, " || ") + ';');
+    const std::string flag = add_flag(failures, flags);
     values_.failures[result.value] = flag;
     body_.line(define(result, as_cell(own.value, result.type)));
     if (!adds) body_.open("if " + (flag.empty() ? "" : flag + " || ") + own.is_found);

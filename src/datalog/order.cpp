@@ -14,10 +14,6 @@ bool is_known(const auto& term_or_literal, const Bound& bound) {
   return is_all;
 }
 
-bool is_equality(const Literal& literal) {
-  return literal.kind == Literal::Comparison && (literal.name == "=" || literal.name == "is");
-}
-
 bool may_divide(const Term& term) { return is_division(term) || std::ranges::any_of(term.parts, may_divide); }
 
 class Orderer {
@@ -77,7 +73,7 @@ class Orderer {
 
   /// `known = x + 1` as `x = known - 1`, so that `x` can be looked up. Whole numbers wrap, so the two mean the same.
   [[nodiscard]] std::optional<Literal> solved(const Literal& literal) const {
-    if (!is_equality(literal) || literal.terms[0].type == ColumnType::Float || may_fail(literal)) return std::nullopt;
+    if (!literal.is_equality() || literal.terms[0].type == ColumnType::Float || may_fail(literal)) return std::nullopt;
     for (const std::size_t side : {0, 1}) {
       const Term& sum = literal.terms[side];
       const Term& known = literal.terms[1 - side];
@@ -140,7 +136,7 @@ std::optional<std::size_t> defined_side(const Literal& literal, const Bound& bou
     const bool is_ready = std::ranges::all_of(literal.outer, [&](std::uint32_t variable) { return bound[variable]; });
     return is_ready ? std::optional<std::size_t>(0) : std::nullopt;
   }
-  if (!is_equality(literal)) return std::nullopt;
+  if (!literal.is_equality()) return std::nullopt;
   for (const std::size_t side : {0, 1}) {
     if (is_free(literal.terms[side]) && is_known(literal.terms[1 - side], bound)) return side;
   }

@@ -50,6 +50,7 @@ struct Literal {
   std::vector<std::uint32_t> key{};  ///< The columns of a relation that the plan looks its rows up by.
 
   [[nodiscard]] bool reads_relation() const { return kind == Atom || kind == Negation; }
+  [[nodiscard]] bool is_equality() const { return kind == Comparison && (name == "=" || name == "is"); }
 };
 
 /// One head, and a body with no `;`.

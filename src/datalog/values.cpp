@@ -54,10 +54,9 @@ std::string Values::applied(const Term& term) const {
 
 std::string Values::comparison(const Literal& literal) const {
   const ColumnType type = literal.terms[0].type;
-  const bool is_equality = literal.name == "=" || literal.name == "is";
   const bool compares_cells =
-      literal.name == "is" || (type != ColumnType::Float && (is_equality || literal.name == "!="));
-  return joined(literal.terms, is_equality ? " == " : ' ' + literal.name + ' ', [&](const Term& term) {
+      literal.name == "is" || (type != ColumnType::Float && (literal.is_equality() || literal.name == "!="));
+  return joined(literal.terms, literal.is_equality() ? " == " : ' ' + literal.name + ' ', [&](const Term& term) {
     if (compares_cells) return cell(term);
     if (type != ColumnType::Symbol) return typed(term);
     use_ranks_();
