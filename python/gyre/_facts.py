@@ -1,16 +1,14 @@
 """Tuples, arrays, data frames and files as the cells of a Datalog relation."""
 
-import gzip
 import os
 import reprlib
-import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from gyre import _arrays, _native
+from gyre import _arrays, _native, _packing
 from gyre._dtypes import element_of, is_masked
 from gyre._options import refuse
 from gyre.buffer import Buffer
@@ -52,9 +50,9 @@ def add_facts(facts: _native.Facts, program: _native.Datalog, relation: Declared
 def read_bytes(path: os.PathLike[str]) -> bytes:
     try:
         content = Path(path).read_bytes()
-        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-    except (OSError, EOFError, zlib.error) as cause:
+    except OSError as cause:
         raise FileError(f"cannot read `{os.fspath(path)}`: {cause}", "check the path and the file") from None
+    return _packing.gunzip(os.fspath(path), content) if content.startswith(b"\x1f\x8b") else content
 
 
 def _refuse_shape(relation: Declared, what: str) -> NoReturn:

@@ -1,3 +1,4 @@
+import gzip
 import os
 import pickle
 import random
@@ -237,3 +238,13 @@ def test_a_relation_that_has_no_end_is_named(device):
     assert error.value.location.line == 2
     with pytest.raises(gyre.Timeout, match="`n`, had"):
         gyre.datalog(".decl n(x: number) .output n n(0). n(x + 1) :- n(x).", device=device, timeout=0.2).run()
+
+
+def test_packed_facts_are_read_and_damaged_ones_refused(device, tmp_path):
+    program, file = gyre.datalog(LINEAR, device=device), tmp_path / "edge.facts.gz"
+    packed = gzip.compress(b"1\t2\n2\t3\n")
+    file.write_bytes(packed)
+    assert list(program.run(edge=file).path) == [(1, 2), (1, 3), (2, 3)]
+    file.write_bytes(packed[:-5])
+    with pytest.raises(gyre.FileError, match=r"cannot unpack .*edge\.facts\.gz"):
+        program.run(edge=file)
